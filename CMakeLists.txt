@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(kernelcast VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A distributed task scheduler for compiled kernels")
+
+option(KERNELCAST_DEVELOPER "Also build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELCAST_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+foreach(folder support wire kernel_registry scheduler worker client cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(KERNELCAST_DEVELOPER)
+  enable_testing()
+  foreach(folder tests examples benchmarks)
+    add_subdirectory(${folder})
+  endforeach()
+endif()

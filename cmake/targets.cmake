@@ -1,0 +1,40 @@
+# How a folder becomes a library, and a source file a program.
+
+function(kernelcast_set_defaults target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${KERNELCAST_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# kernelcast_library(<folder> [USES <target>...] [PRIVATE <target>...])
+#
+# Makes kernelcast_<folder> from the folder's sources, leaving out programs (*main.cpp). Its headers
+# are reached as "<folder>/x.hpp" through a directory that holds a link to this folder alone, so a
+# header from a folder that USES doesn't name is not found.
+function(kernelcast_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  set(target kernelcast_${folder})
+  add_library(${target} STATIC ${sources})
+  kernelcast_set_defaults(${target})
+
+  set(view ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${view})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)
+  endif()
+  target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# kernelcast_program(<name> SOURCES <file>... USES <target>...): a program in <build>/bin.
+function(kernelcast_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name} ${arg_SOURCES})
+  kernelcast_set_defaults(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(${name} PRIVATE ${arg_USES})
+endfunction()

@@ -1,0 +1,101 @@
+#include "support/files.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/failure.hpp"
+#include "support/hash.hpp"
+
+namespace kernelcast {
+namespace {
+
+std::filesystem::path temporary_root() {
+  std::error_code error;
+  auto path = std::filesystem::temp_directory_path(error);
+  return error ? "/tmp" : std::filesystem::absolute(path);
+}
+
+}  // namespace
+
+void Descriptor::reset(int fd) noexcept {
+  if (fd_ >= 0) ::close(fd_);
+  fd_ = fd;
+}
+
+Buffer read_all(int fd, std::string_view name) {
+  struct stat status{};
+  const bool sized = ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  const std::size_t step_bytes = 4096;
+  Buffer content;
+  // One byte more, so that the read which finds the end has room too.
+  std::size_t room = sized ? static_cast<std::size_t>(status.st_size) + 1 : step_bytes;
+  while (true) {
+    const std::size_t used = content.size();
+    const ssize_t count = ::read(fd, content.extend(room), room);
+    if (count < 0 && errno != EINTR) throw_errno(fmt::format("can't read {}", name));
+    const auto received = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    content.truncate(used + received);
+    if (count == 0) return content;
+    room = received < room ? room - received : std::max(step_bytes, content.size());
+  }
+}
+
+void write_all(int fd, ByteSpan bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw_errno(fmt::format("can't write {}", name));
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+Buffer read_file(const std::filesystem::path& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw_errno(fmt::format("can't read {}", path.string()));
+  return read_all(file.get(), path.string());
+}
+
+void replace_file(const std::filesystem::path& path, ByteSpan bytes, mode_t mode) {
+  const auto draft = path.parent_path() / fmt::format(".{:016x}.tmp", random_u64());
+  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file) throw_errno(fmt::format("can't write {}", path.string()));
+  try {
+    write_all(file.get(), bytes, path.string());
+    // A network file system may report a full disk only at close.
+    if (::close(file.release()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
+      throw_errno(fmt::format("can't write {}", path.string()));
+    }
+  } catch (const Error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+Descriptor memory_file(const std::string& label) {
+  Descriptor file(::memfd_create(label.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file) throw_errno(fmt::format("can't create shared memory for {}", label));
+  return file;
+}
+
+TemporaryFolder::TemporaryFolder() : TemporaryFolder(temporary_root()) {}
+
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
+  std::string pattern = parent / "kernelcast-XXXXXX";
+  if (::mkdtemp(pattern.data()) == nullptr) {
+    throw_errno(fmt::format("can't create a folder in {}", parent.string()));
+  }
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace kernelcast
