@@ -1,0 +1,62 @@
+#include "wire/codec.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace kernelcast::codec {
+namespace {
+
+constexpr std::size_t max_depth = 16;
+constexpr std::size_t max_array_items = std::size_t{1} << 20;
+
+/// Strings and binaries stay where they are: whoever reads them makes the one copy.
+bool leave_in_place(msgpack::type::object_type /*type*/, std::size_t /*size*/, void* /*user*/) {
+  return true;
+}
+
+}  // namespace
+
+std::uint32_t length_of(std::size_t size) {
+  if (size > std::numeric_limits<std::uint32_t>::max()) {
+    throw LimitError(fmt::format("{} bytes are too many for one field of a message", size));
+  }
+  return static_cast<std::uint32_t>(size);
+}
+
+void write_binary(Packer& packer, ByteSpan bytes) {
+  const std::uint32_t length = length_of(bytes.size());
+  packer.pack_bin(length).pack_bin_body(text_of(bytes).data(), length);
+}
+
+msgpack::object_handle parse(ByteSpan bytes) {
+  // msgpack allocates an array from its claimed length, before it reads any item.
+  const std::size_t size = bytes.size();
+  const msgpack::unpack_limit limit(std::min(size, max_array_items), 0, size, size, 0, max_depth);
+  try {
+    std::size_t offset = 0;
+    auto parsed =
+        msgpack::unpack(text_of(bytes).data(), size, offset, leave_in_place, nullptr, limit);
+    if (offset != size) throw FormatError("a message has bytes after its end");
+    return parsed;
+  } catch (const msgpack::unpack_error& error) {
+    throw FormatError(fmt::format("a message is not valid msgpack: {}", error.what()));
+  } catch (const std::bad_alloc&) {
+    throw FormatError("a message claims more items than fit in memory");
+  }
+}
+
+ByteSpan read_binary(const msgpack::object& object) {
+  if (object.type != msgpack::type::BIN) throw_mismatch();
+  return bytes_of({object.via.bin.ptr, object.via.bin.size});
+}
+
+std::span<const msgpack::object> read_array(const msgpack::object& object, std::size_t at_least) {
+  if (object.type != msgpack::type::ARRAY || object.via.array.size < at_least) throw_mismatch();
+  return {object.via.array.ptr, object.via.array.size};
+}
+
+void throw_mismatch() { throw FormatError("a field of a message is missing or of the wrong type"); }
+
+}  // namespace kernelcast::codec
