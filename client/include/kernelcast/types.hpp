@@ -1,0 +1,72 @@
+// The plain structs of the client's interface: options going in, and reports coming out.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kernelcast {
+
+/// An embedded cluster: a scheduler and workers on this host, which end with their client.
+struct ClusterOptions {
+  int workers = 1;
+  /// Of each worker. 0 shares the available cores between the workers.
+  int slots = 0;
+  /// Empty for the usual cache.
+  std::filesystem::path cache_dir{};
+};
+
+struct TaskOptions {
+  /// The task is stopped with TaskTimeout once it has run this long. In a `map`, each row's limit.
+  std::optional<std::chrono::duration<double>> timeout{};
+  /// How often a task that crashes is tried again.
+  int retries = 0;
+  /// Among one client's waiting tasks, those with a higher priority start first.
+  int priority = 0;
+};
+
+/// Where a task's time went, in seconds. For a `map`, `run` is the sum over its rows.
+struct Timing {
+  double submit = 0;   ///< Checking and copying the arguments, and waiting for room in the queue.
+  double queued = 0;   ///< Waiting for a slot.
+  double compile = 0;  ///< Waiting for the worker to compile the kernel or fetch it from its cache.
+  double transfer = 0;  ///< Moving the arguments and the result.
+  double run = 0;       ///< In the kernel's own code.
+  std::string worker;   ///< The name of the worker that ran it; for a `map`, its last rows.
+};
+
+/// Counts run from the start of the process that they describe.
+struct Status {
+  struct Worker {
+    std::string name;
+    std::string cpu;
+    std::uint32_t slots = 0;
+    std::uint64_t definitions_received = 0;
+    std::uint64_t compilations = 0;
+    std::uint64_t cache_loads = 0;
+    std::uint64_t tasks_done = 0;
+  };
+  struct Kernel {
+    std::string id;
+    std::string name;
+    std::uint64_t uploads = 0;
+    std::uint64_t tasks_done = 0;
+  };
+  /// A `map` counts once for each run of rows that it sends.
+  struct Tasks {
+    std::uint64_t waiting = 0;
+    std::uint64_t running = 0;
+    std::uint64_t done = 0;
+    std::uint64_t failed = 0;
+  };
+
+  std::vector<Worker> workers;
+  std::vector<Kernel> kernels;
+  Tasks tasks;
+};
+
+}  // namespace kernelcast

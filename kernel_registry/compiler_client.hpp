@@ -1,0 +1,44 @@
+// Asks the compile helper, the one program that links LLVM, to do its two jobs.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <kernelcast/source.hpp>
+
+#include "kernel_registry/definition.hpp"
+
+namespace kernelcast {
+
+/// The compiler could not finish for a reason that may not recur: it was killed, say, or could not
+/// be started. A plain CompileError would happen again.
+class CompilerInterrupted : public CompileError {
+ public:
+  using CompileError::CompileError;
+};
+
+/// Starts a helper process at first use and keeps it warm. A helper that dies is replaced at the
+/// next call, and a helper ends as soon as its owner's process does. Safe to use from many threads;
+/// calls take turns.
+class CompilerClient {
+ public:
+  CompilerClient();
+  ~CompilerClient();
+
+  /// Runs the front end. Throws a CompileError with Clang's diagnostics or the culprit's name, and
+  /// an ArgumentError for a file that can't be read or has an unknown ending. Warnings are logged.
+  Definition define(const Source& source, const KernelOptions& options);
+
+  /// Optimises a definition's body and links it, giving the bytes of a shared object. `cpu` is a
+  /// level such as "x86-64-v3", or empty for this host's own CPU. Throws CompileError.
+  Bytes build(const Bytes& body, const std::string& cpu);
+
+  /// Ends the call under way and every later one with CompilerInterrupted. For shutting down.
+  void interrupt();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kernelcast

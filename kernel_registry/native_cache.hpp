@@ -1,0 +1,41 @@
+// Native code for this host: from its cache on disk, or compiled and put there.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "kernel_registry/compiler_client.hpp"
+#include "kernel_registry/definition.hpp"
+#include "support/files.hpp"
+
+namespace kernelcast {
+
+/// KERNELCAST_CACHE_DIR, else "kernelcast" under XDG_CACHE_HOME or ~/.cache.
+std::filesystem::path default_cache_dir();
+
+/// This host's architecture and CPU for people to read, such as "x86_64 AMD EPYC".
+std::string describe_host_cpu();
+
+struct NativeCode {
+  /// A sealed file in memory that holds the shared object, ready for LoadedKernel.
+  Descriptor file;
+  /// False if the cache had it.
+  bool compiled = false;
+};
+
+/// Safe to use from many threads, and from many processes on one folder. Calls may block.
+class NativeCache {
+ public:
+  /// `cpu` is as for `CompilerClient::build`. Throws an ArgumentError for a level that is unknown
+  /// or beyond this host's CPU. `compiler` outlives this.
+  NativeCache(std::filesystem::path folder, std::string cpu, CompilerClient& compiler);
+
+  /// Never compiles, and never waits for a compilation.
+  std::optional<NativeCode> find(const KernelId& id, const Bytes& body);
+
+  /// Compiles unless the cache has it. Throws what `CompilerClient::build` does.
+  NativeCode obtain(const KernelId& id, const Bytes& body);
+};
+
+}  // namespace kernelcast

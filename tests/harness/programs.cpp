@@ -1,0 +1,65 @@
+#include "harness/programs.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include <unistd.h>
+
+#include "harness/waiting.hpp"
+#include "support/programs.hpp"
+
+namespace kernelcast::testing {
+namespace {
+
+std::string content_of(const Descriptor& file) {
+  ::lseek(file.get(), 0, SEEK_SET);
+  return std::string(text_of(read_all(file.get(), "a program's output").span()));
+}
+
+/// Ends with the test even if that is killed, and keeps quiet unless something is wrong.
+Command server(std::string_view program, std::vector<std::string> arguments) {
+  arguments.insert(arguments.end(), {"--parent", std::to_string(::getpid())});
+  return {find_program(program), std::move(arguments), {"KERNELCAST_LOG=warning"}};
+}
+
+}  // namespace
+
+Finished run(Command command) {
+  const Descriptor out = memory_file("out");
+  const Descriptor err = memory_file("err");
+  command.descriptors.emplace_back(STDOUT_FILENO, out.get());
+  command.descriptors.emplace_back(STDERR_FILENO, err.get());
+  const ExitStatus status = Process(command).wait();
+  return {status, content_of(out), content_of(err)};
+}
+
+std::filesystem::path write_file(const std::filesystem::path& path, std::string_view content) {
+  std::filesystem::create_directories(path.parent_path());
+  replace_file(path, bytes_of(content));
+  return path;
+}
+
+Cluster::Cluster(Transport transport) {
+  std::vector<std::string> arguments{"--state-dir", file().parent_path()};
+  if (transport == Transport::tcp) arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
+  processes_.emplace_back(server("kernelcast-scheduler", arguments));
+  eventually([&] { return std::filesystem::exists(file()) || scheduler().poll(); });
+  if (!std::filesystem::exists(file())) throw Error("the scheduler did not start");
+}
+
+Cluster::~Cluster() {
+  for (; !processes_.empty(); processes_.pop_back()) {
+    processes_.back().signal(SIGTERM);
+    processes_.back().wait_for(std::chrono::seconds(5));
+  }
+}
+
+Process& Cluster::add_worker(const std::string& name, int slots, std::vector<std::string> more) {
+  if (std::ranges::find(more, "--cache-dir") == more.end()) {
+    more.insert(more.end(), {"--cache-dir", folder() / "cache" / name});
+  }
+  more.insert(more.end(), {"--cluster", file(), "--name", name, "--slots", std::to_string(slots)});
+  return processes_.emplace_back(server("kernelcast-worker", std::move(more)));
+}
+
+}  // namespace kernelcast::testing

@@ -1,0 +1,49 @@
+// Running the product's programs from tests: one to its end, or a whole cluster.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+namespace kernelcast::testing {
+
+struct Finished {
+  ExitStatus status;
+  std::string out;
+  std::string err;
+};
+
+/// Runs a program to its end, and collects what it printed.
+Finished run(Command command);
+
+/// Writes `content` to `path`, making its folders, and returns the path.
+std::filesystem::path write_file(const std::filesystem::path& path, std::string_view content);
+
+enum class Transport : std::uint8_t { ipc, tcp };
+
+/// A scheduler as a process of its own, on loopback, and the workers that are added to it.
+class Cluster {
+ public:
+  /// Returns once the cluster file is there.
+  explicit Cluster(Transport transport = Transport::tcp);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
+  [[nodiscard]] std::filesystem::path file() const { return folder() / "state/cluster.json"; }
+  Process& scheduler() { return processes_.front(); }
+
+  /// Starts a worker, whose cache is `folder() / "cache" / name` unless `more` gives another.
+  Process& add_worker(const std::string& name, int slots = 1, std::vector<std::string> more = {});
+
+ private:
+  TemporaryFolder folder_;
+  std::deque<Process> processes_;
+};
+
+}  // namespace kernelcast::testing
