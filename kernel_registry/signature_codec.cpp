@@ -1,0 +1,181 @@
+// Counts, sizes and offsets are uint32, extents and terms' values int64, and enums one byte.
+//
+//   signature  count parameter..., count type..., the count of free variables
+//   parameter  type, role, an extent for each axis, its trim slot plus one or else 0
+//   type       element, rank
+//   element    kind; for a record also size, alignment, count field...
+//   field      offset, element, count extent...
+//   extent     count term..., each an operation and, for a number or a variable, its value
+#include "kernel_registry/signature_codec.hpp"
+
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "kernel_registry/signature_check.hpp"
+
+namespace kernelcast {
+namespace {
+
+constexpr std::uint32_t max_slots = 1024;
+constexpr std::uint32_t max_fields = 4096;
+constexpr std::uint32_t max_terms = 256;
+constexpr std::uint32_t max_nesting = 32;
+
+bool has_value(Term::Op op) { return op == Term::Op::number || op == Term::Op::variable; }
+
+void put_count(ByteSink& sink, std::size_t count) { sink.put(static_cast<std::uint32_t>(count)); }
+
+void pack_element(ByteSink& sink, const Element& element) {
+  sink.put(element.kind);
+  if (element.kind != Kind::record) return;
+  sink.put(element.size_bytes);
+  sink.put(element.alignment);
+  put_count(sink, element.fields.size());
+  for (const Field& field : element.fields) {
+    sink.put(field.offset_bytes);
+    pack_element(sink, field.element);
+    put_count(sink, field.extents.size());
+    for (const std::int64_t extent : field.extents) sink.put(extent);
+  }
+}
+
+void pack_type(ByteSink& sink, const Type& type) {
+  pack_element(sink, type.element);
+  sink.put(type.rank);
+}
+
+void pack_parameter(ByteSink& sink, const Parameter& parameter) {
+  pack_type(sink, parameter.type);
+  sink.put(parameter.role);
+  for (std::uint32_t axis = 0; axis < parameter.type.rank; ++axis) {
+    const Extent& extent = parameter.extents.at(axis);
+    put_count(sink, extent.size());
+    for (const Term& term : extent) {
+      sink.put(term.op);
+      if (has_value(term.op)) sink.put(term.value);
+    }
+  }
+  sink.put<std::uint32_t>(parameter.trim_slot ? *parameter.trim_slot + 1 : 0);
+}
+
+std::uint32_t get_count(ByteReader& reader, std::uint32_t most, std::string_view what) {
+  const auto count = reader.get<std::uint32_t>();
+  if (count > most) {
+    throw FormatError(fmt::format("the signature has {} {}; the limit is {}", count, what, most));
+  }
+  return count;
+}
+
+template <class Enum>
+Enum get_enum(ByteReader& reader, Enum last, std::string_view what) {
+  const auto value = reader.get<Enum>();
+  if (value > last) {
+    throw FormatError(
+        fmt::format("the signature has an unknown {}, {}", what, static_cast<int>(value)));
+  }
+  return value;
+}
+
+Element unpack_element(ByteReader& reader, std::uint32_t nesting) {
+  const Kind kind = get_enum(reader, Kind::record, "kind of element");
+  if (kind != Kind::record) return Element::of(kind);
+  if (nesting == max_nesting) {
+    throw FormatError(fmt::format("the signature nests structs over {} deep", max_nesting));
+  }
+  Element record{kind};
+  record.size_bytes = reader.get<std::uint32_t>();
+  record.alignment = reader.get<std::uint32_t>();
+  const std::uint32_t count = get_count(reader, max_fields, "fields in a struct");
+  for (std::uint32_t index = 0; index < count; ++index) {
+    Field& field = record.fields.emplace_back(Field{fmt::format("field{}", index)});
+    field.offset_bytes = reader.get<std::uint32_t>();
+    field.element = unpack_element(reader, nesting + 1);
+    field.extents.resize(get_count(reader, max_rank, "axes in a field"));
+    for (std::int64_t& extent : field.extents) extent = reader.get<std::int64_t>();
+  }
+  return record;
+}
+
+Type unpack_type(ByteReader& reader) {
+  Type type{unpack_element(reader, 0)};
+  type.rank = get_count(reader, max_rank, "axes in an array");
+  return type;
+}
+
+Parameter unpack_parameter(ByteReader& reader, std::uint32_t index) {
+  Parameter parameter{fmt::format("arg{}", index), unpack_type(reader)};
+  parameter.role = get_enum(reader, Role::dimension, "role");
+  parameter.extents.resize(parameter.type.rank);
+  for (Extent& extent : parameter.extents) {
+    extent.resize(get_count(reader, max_terms, "terms in an extent"));
+    for (Term& term : extent) {
+      term.op = get_enum(reader, Term::Op::divide, "operation");
+      if (has_value(term.op)) term.value = reader.get<std::int64_t>();
+    }
+  }
+  if (const auto trim = reader.get<std::uint32_t>(); trim != 0) parameter.trim_slot = trim - 1;
+  return parameter;
+}
+
+// These two take a const or a mutable object, so that reading and writing share one order.
+void for_each_field_label(auto& element, const auto& visit) {
+  for (auto& field : element.fields) {
+    visit(field.name);
+    for_each_field_label(field.element, visit);
+  }
+}
+
+void for_each_label(auto& signature, const auto& visit) {
+  for (auto& parameter : signature.parameters) {
+    visit(parameter.name);
+    for_each_field_label(parameter.type.element, visit);
+  }
+  for (auto& type : signature.returned) for_each_field_label(type.element, visit);
+  for (auto& name : signature.free_variables) visit(name);
+}
+
+}  // namespace
+
+void pack_signature(ByteSink& sink, const Signature& signature) {
+  put_count(sink, signature.parameters.size());
+  for (const Parameter& parameter : signature.parameters) pack_parameter(sink, parameter);
+  put_count(sink, signature.returned.size());
+  for (const Type& type : signature.returned) pack_type(sink, type);
+  put_count(sink, signature.free_variables.size());
+}
+
+Signature unpack_signature(ByteReader& reader) {
+  Signature signature;
+  const std::uint32_t parameters = get_count(reader, max_slots, "parameters");
+  for (std::uint32_t index = 0; index < parameters; ++index) {
+    signature.parameters.push_back(unpack_parameter(reader, index));
+  }
+  signature.returned.resize(get_count(reader, max_slots, "returned values"));
+  for (Type& type : signature.returned) type = unpack_type(reader);
+  const std::uint32_t variables = get_count(reader, max_slots, "free dimensions");
+  for (std::uint32_t index = 0; index < variables; ++index) {
+    signature.free_variables.push_back(fmt::format("dim{}", index));
+  }
+  check_signature(signature);
+  return signature;
+}
+
+std::vector<std::string> labels_of(const Signature& signature) {
+  std::vector<std::string> labels;
+  for_each_label(signature, [&](const std::string& label) { labels.push_back(label); });
+  return labels;
+}
+
+void apply_labels(Signature& signature, const std::vector<std::string>& labels) {
+  std::size_t count = 0;
+  for_each_label(signature, [&](const std::string&) { ++count; });
+  if (count != labels.size()) {
+    throw FormatError(
+        fmt::format("the signature needs {} labels, but has {}", count, labels.size()));
+  }
+  auto next = labels.begin();
+  for_each_label(signature, [&](std::string& label) { label = *next++; });
+}
+
+}  // namespace kernelcast

@@ -1,0 +1,1 @@
+kernelcast_tests(kernel_registry USES kernelcast_kernel_registry NEEDS kernelcast-compiler)
