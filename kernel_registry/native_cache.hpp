@@ -5,17 +5,16 @@
 #include <optional>
 #include <string>
 
+#include "kernel_registry/cache_folder.hpp"
 #include "kernel_registry/compiler_client.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/host_cpu.hpp"
 #include "support/files.hpp"
 
 namespace kernelcast {
 
 /// KERNELCAST_CACHE_DIR, else "kernelcast" under XDG_CACHE_HOME or ~/.cache.
 std::filesystem::path default_cache_dir();
-
-/// This host's architecture and CPU for people to read, such as "x86_64 AMD EPYC".
-std::string describe_host_cpu();
 
 struct NativeCode {
   /// A sealed file in memory that holds the shared object, ready for LoadedKernel.
@@ -34,8 +33,18 @@ class NativeCache {
   /// Never compiles, and never waits for a compilation.
   std::optional<NativeCode> find(const KernelId& id, const Bytes& body);
 
-  /// Compiles unless the cache has it. Throws what `CompilerClient::build` does.
+  /// Compiles unless the cache has it. Throws what `CompilerClient::build` does, and a CompileError
+  /// if `id` is not that of `body`. Trouble with the folder is only a warning.
   NativeCode obtain(const KernelId& id, const Bytes& body);
+
+ private:
+  [[nodiscard]] Digest key_of(const KernelId& id) const;
+
+  CacheFolder folder_;
+  std::string cpu_;
+  CompilerClient* compiler_;
+  /// All but the definition that decides what native code is made, and whether it runs here.
+  std::string host_identity_;
 };
 
 }  // namespace kernelcast

@@ -1,0 +1,54 @@
+// Calls a loaded kernel with packed arguments, and packs its results.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "support/bytes.hpp"
+#include "support/failure.hpp"
+#include "wire/value.hpp"
+
+namespace kernelcast {
+
+class LoadedKernel;
+
+struct CallOutcome {
+  /// Without the kernel's name, which is a label. If set, the sink is as it was before the call.
+  std::optional<Failure> failure;
+  /// The time in the kernel's own code, without unpacking arguments or preparing outputs.
+  std::int64_t run_ns = 0;
+};
+
+/// Calls one kernel again and again, reusing its scratch memory. For one thread at a time.
+///
+/// `arguments` start at an address aligned to `ByteSink::alignment`, end with the last value, and
+/// are never written to. Results are appended to `results` as a packed sequence that begins at its
+/// current size, which is a multiple of that alignment. Results over `max_result_bytes` are a
+/// failure of kind `limit`, and so is a trimmed output whose capacity is.
+class Caller {
+ public:
+  /// `kernel` outlives this.
+  Caller(const LoadedKernel& kernel, std::size_t max_result_bytes);
+  Caller(Caller&& other) noexcept;
+  Caller& operator=(Caller&& other) noexcept;
+  ~Caller();
+
+  /// One call: a packed value for each input in, a packed value for each result out.
+  CallOutcome call(ByteSpan arguments, ByteSink& results);
+
+  /// Likewise, for arguments that stay where they are. Each is aligned for its element, and a
+  /// string is followed by a NUL.
+  CallOutcome call_unpacked(std::span<const ValueView> arguments, ByteSink& results);
+
+  /// A call for each of `rows` rows, at least one: packed columns in, and dense columns or lists
+  /// out. If any row fails, they all do.
+  CallOutcome call_rows(ByteSpan arguments, std::int64_t rows, ByteSink& results);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kernelcast

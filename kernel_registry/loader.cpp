@@ -1,0 +1,89 @@
+#include "kernel_registry/loader.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "kernel_registry/signature_codec.hpp"
+
+namespace kernelcast {
+namespace {
+
+[[noreturn]] void throw_unloadable(std::string_view reason) {
+  throw CompileError(fmt::format("can't load the compiled kernel: {}", reason));
+}
+
+/// Path components that lead nowhere, "./" for each 1 of `bits` and ".//" for each 0.
+std::string spell_in_path(std::uint64_t bits) {
+  std::string components;
+  for (; bits != 0; bits >>= 1) components += (bits & 1) != 0 ? "./" : ".//";
+  return components;
+}
+
+/// A path to the open file that no other loaded file can have had.
+///
+/// Given a path that it has seen, dlopen returns the earlier library without opening anything, and
+/// descriptor numbers are reused. So the path also spells the file's device and inode, which no
+/// other file gets while this one is mapped.
+std::string unique_path_of(const Descriptor& file) {
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0) throw_unloadable(std::generic_category().message(errno));
+  // To a debugger "self" would mean the debugger, and getpid may count in another namespace.
+  std::error_code error;
+  const auto process = std::filesystem::read_symlink("/proc/self", error);
+  if (error) throw_unloadable(fmt::format("/proc must be mounted: {}", error.message()));
+  return fmt::format("/proc/{}/{}fd/{}{}", process.string(), spell_in_path(status.st_dev),
+                     spell_in_path(status.st_ino), file.get());
+}
+
+/// An exception that left dlopen would leave the dynamic loader locked, so `noexcept` stops it. The
+/// pointer hides that dlopen is declared not to throw, which would let the compiler drop that stop.
+void* open_library(const char* path) noexcept {
+  void* (*const volatile open)(const char*, int) = ::dlopen;
+  return open(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+void* required_symbol(void* library, const char* name) {
+  void* const address = ::dlsym(library, name);
+  if (address == nullptr) throw_unloadable(fmt::format("it has no symbol {}", name));
+  return address;
+}
+
+Signature signature_in(void* library) {
+  const auto* start =
+      static_cast<const std::byte*>(required_symbol(library, abi::signature_symbol));
+  std::uint64_t size = 0;
+  std::memcpy(&size, start, sizeof size);
+  ByteReader reader({start + sizeof size, size});
+  try {
+    return unpack_signature(reader);
+  } catch (const FormatError& error) {
+    throw_unloadable(error.what());
+  }
+}
+
+}  // namespace
+
+LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
+    : code_(std::move(code)) {
+  const std::string path = unique_path_of(code_);
+  void* const library = open_library(path.c_str());
+  if (library == nullptr) {
+    std::string_view reason = ::dlerror();
+    if (reason.starts_with(path + ": ")) reason.remove_prefix(path.size() + 2);
+    throw_unloadable(reason);
+  }
+  entry_ = reinterpret_cast<abi::Entry>(required_symbol(library, abi::entry_symbol));
+  signature_ = signature_in(library);
+  if (void* const hook = ::dlsym(library, abi::assertion_hook_symbol)) {
+    *static_cast<abi::AssertionHook*>(hook) = on_assertion;
+  }
+}
+
+}  // namespace kernelcast

@@ -1,0 +1,12 @@
+// Puts into words whatever a kernel threw.
+#pragma once
+
+#include <string>
+
+namespace kernelcast {
+
+/// Such as "threw std::runtime_error: no root", of bounded length. Call it in a `catch (...)`
+/// block. The unwinding of a thread that is ending is no error, and is thrown on.
+std::string describe_thrown();
+
+}  // namespace kernelcast
