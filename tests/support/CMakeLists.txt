@@ -1,0 +1,1 @@
+kernelcast_tests(support USES kernelcast_support)

@@ -1,0 +1,1 @@
+kernelcast_tests(wire USES kernelcast_wire)
