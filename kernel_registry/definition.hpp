@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -32,11 +33,31 @@ struct Definition {
   PackedDefinition packed;
 };
 
+/// What a definition's body holds. All of it is in the ID.
+struct DefinitionBody {
+  std::string triple;        ///< Normalised, such as "x86_64-pc-linux-gnu".
+  std::string llvm_version;  ///< Of the bitcode's writer, such as "22.1.8".
+  std::string cpp_library;   ///< The C++ library that the code calls, or empty if it calls none.
+  std::uint32_t abi_version = 0;
+  /// Further options and requirements by name. A compiler refuses any that it doesn't know.
+  std::map<std::string, std::string> options;
+  Signature signature;  ///< Its labels are not stored.
+  Bytes bitcode;
+};
+
+/// Equal bodies give equal bytes, in every release.
+Bytes pack_body(const DefinitionBody& body);
+/// Throws FormatError, also for a format that is newer than this release.
+DefinitionBody unpack_body(const Bytes& bytes);
+
+Bytes pack_labels(const std::string& name, const Signature& signature,
+                  const std::vector<std::string>& texts);
+
 /// Throws FormatError, also for a format that is newer than this release. With no labels, the
 /// kernel and its parameters get made-up names.
 Definition unpack_definition(PackedDefinition packed);
 
-/// The content of a `.kernel` file, which starts with its format's version.
+/// The content of a `.kernel` file, which starts with a magic and its format's version.
 Buffer encode_kernel_file(const Definition& definition);
 /// Throws FormatError.
 Definition decode_kernel_file(ByteSpan content);

@@ -1,0 +1,12 @@
+// The helper's second job: from a definition's body to a shared object for one CPU.
+#pragma once
+
+#include "kernel_registry/compiler/runtime_libraries.hpp"
+#include "kernel_registry/compiler_protocol.hpp"
+
+namespace kernelcast::compiler {
+
+/// Throws CompileError, or FormatError for a body that is damaged.
+Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibraries& libraries);
+
+}  // namespace kernelcast::compiler

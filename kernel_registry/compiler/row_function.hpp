@@ -1,0 +1,26 @@
+// The convention between a definition's bitcode and the back end, whatever language it came from.
+//
+// The bitcode exports one function, which runs one row and returns a status as abi::Entry does:
+//
+//     int32 row(Call* call, void* data_0, const int64* extents_0, void* data_1, ...)
+//
+// It takes two pointers for each slot of the signature. Extents are null at rank 0, and both are
+// null for a returned value that is emitted. Stored definitions rely on all of this file.
+#pragma once
+
+namespace kernelcast::compiler {
+
+constexpr const char* row_symbol = "__kernelcast_row";
+
+// The back end supplies these to bitcode that uses them.
+
+/// void (Call*, uint32 slot, const void* data, const int64* extents): as abi::Call::emit.
+constexpr const char* emit_symbol = "__kernelcast_emit";
+/// void* (const void* data, int64 size_bytes): a copy that may be written, aligned for any value.
+constexpr const char* copy_symbol = "__kernelcast_copy";
+/// void (void* copy).
+constexpr const char* release_symbol = "__kernelcast_release";
+/// void (uint32 label): tells the abi::AssertionHook, and aborts.
+constexpr const char* assertion_symbol = "__kernelcast_assertion_failed";
+
+}  // namespace kernelcast::compiler

@@ -1,0 +1,74 @@
+// What the compile helper and its owner say to each other: a request, then its reply, in turn.
+//
+// The helper is started as `kernelcast-compiler --serve VERSION OWNER_PID`, with a stream socket as
+// descriptor `socket_fd`. A message is a uint64 count and that many bytes of msgpack.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <kernelcast/source.hpp>
+
+#include "support/bytes.hpp"
+
+namespace kernelcast::compiler_protocol {
+
+constexpr const char* program = "kernelcast-compiler";
+constexpr const char* version = "1";
+constexpr int socket_fd = 3;
+/// The helper's exit status after an error that LLVM can't return from, and that would recur. The
+/// reason is on its standard error.
+constexpr int fatal_error_status = 70;
+
+struct DefineRequest {
+  std::string folder;  ///< What relative paths start from.
+  std::string file;    ///< The source's name in diagnostics, and where its own includes look.
+  std::string code;
+  Language language = Language::c;
+  std::string entry;
+  std::string shapes;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_dirs;
+
+  auto fields() {
+    return std::tie(folder, file, code, language, entry, shapes, defines, include_dirs);
+  }
+};
+
+struct BuildRequest {
+  Bytes body;
+  std::string cpu;
+
+  auto fields() { return std::tie(body, cpu); }
+};
+
+/// Exactly one member is set.
+struct Request {
+  std::optional<DefineRequest> define;
+  std::optional<BuildRequest> build;
+
+  auto fields() { return std::tie(define, build); }
+};
+
+struct Reply {
+  std::optional<std::string> error;  ///< A CompileError's message.
+  Bytes product;                     ///< A definition's body, or a shared object.
+  Bytes labels;
+  std::string warnings;
+  bool last = false;  ///< The helper is worn out, and the next request needs a new one.
+
+  auto fields() { return std::tie(error, product, labels, warnings, last); }
+};
+
+/// False if the other side is gone.
+bool send(int socket, const Request& request);
+bool send(int socket, const Reply& reply);
+
+/// Empty if the other side is gone. Throws FormatError.
+std::optional<Request> receive_request(int socket);
+std::optional<Reply> receive_reply(int socket);
+
+}  // namespace kernelcast::compiler_protocol

@@ -1,0 +1,156 @@
+#include "kernel_registry/definition.hpp"
+
+#include <bit>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "kernel_registry/signature_codec.hpp"
+
+namespace kernelcast {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "numbers are stored as they are here");
+
+/// Covers the labels too, and the convention of the bitcode's row function.
+constexpr std::uint32_t body_format = 1;
+constexpr std::uint32_t file_format = 1;
+constexpr std::string_view file_magic = "\x89KERNEL\n";
+
+void put_block(ByteSink& sink, ByteSpan bytes) {
+  sink.put<std::uint64_t>(bytes.size());
+  sink.append(bytes);
+}
+
+ByteSpan take_block(ByteReader& reader) { return reader.take(reader.get<std::uint64_t>()); }
+
+std::string take_text(ByteReader& reader) { return std::string(text_of(take_block(reader))); }
+
+void put_texts(ByteSink& sink, const std::vector<std::string>& texts) {
+  sink.put<std::uint64_t>(texts.size());
+  for (const auto& text : texts) put_block(sink, bytes_of(text));
+}
+
+std::vector<std::string> take_texts(ByteReader& reader) {
+  std::vector<std::string> texts;
+  for (auto left = reader.get<std::uint64_t>(); left > 0; --left) {
+    texts.push_back(take_text(reader));
+  }
+  return texts;
+}
+
+void check_format(ByteReader& reader, std::uint32_t known, std::string_view what) {
+  const auto format = reader.get<std::uint32_t>();
+  if (format == known) return;
+  throw FormatError(fmt::format(
+      "the {} has format {}, but this release reads format {}; {}", what, format, known,
+      format > known ? "upgrade Kernelcast, or compile the kernel again" : "it is damaged"));
+}
+
+void check_done(const ByteReader& reader, std::string_view what) {
+  if (reader.done()) return;
+  throw FormatError(fmt::format("{} stray bytes follow the {}", reader.remaining(), what));
+}
+
+}  // namespace
+
+Bytes pack_body(const DefinitionBody& body) {
+  Buffer sink;
+  sink.put(body_format);
+  put_block(sink, bytes_of(body.triple));
+  put_block(sink, bytes_of(body.llvm_version));
+  put_block(sink, bytes_of(body.cpp_library));
+  sink.put(body.abi_version);
+  sink.put<std::uint64_t>(body.options.size());
+  for (const auto& [name, value] : body.options) {
+    put_block(sink, bytes_of(name));
+    put_block(sink, bytes_of(value));
+  }
+  Buffer signature;
+  pack_signature(signature, body.signature);
+  put_block(sink, signature.span());
+  put_block(sink, body.bitcode.span());
+  return Bytes(std::move(sink));
+}
+
+DefinitionBody unpack_body(const Bytes& bytes) {
+  ByteReader reader(bytes.span());
+  check_format(reader, body_format, "definition");
+  DefinitionBody body;
+  body.triple = take_text(reader);
+  body.llvm_version = take_text(reader);
+  body.cpp_library = take_text(reader);
+  body.abi_version = reader.get<std::uint32_t>();
+  for (auto left = reader.get<std::uint64_t>(); left > 0; --left) {
+    auto name = take_text(reader);
+    body.options[std::move(name)] = take_text(reader);
+  }
+  ByteReader signature(take_block(reader));
+  body.signature = unpack_signature(signature);
+  check_done(signature, "signature");
+  body.bitcode = bytes.slice(take_block(reader));
+  check_done(reader, "definition");
+  return body;
+}
+
+Bytes pack_labels(const std::string& name, const Signature& signature,
+                  const std::vector<std::string>& texts) {
+  Buffer sink;
+  put_block(sink, bytes_of(name));
+  put_texts(sink, labels_of(signature));
+  put_texts(sink, texts);
+  return Bytes(std::move(sink));
+}
+
+Definition unpack_definition(PackedDefinition packed) {
+  Definition definition;
+  definition.signature = unpack_body(packed.body).signature;
+  definition.id = id_of(packed.body.span());
+  if (packed.labels.empty()) {
+    definition.name = "kernel_" + definition.id.hex().substr(0, 8);
+  } else {
+    ByteReader reader(packed.labels.span());
+    definition.name = take_text(reader);
+    apply_labels(definition.signature, take_texts(reader));
+    definition.texts = take_texts(reader);
+    check_done(reader, "labels");
+  }
+  definition.packed = std::move(packed);
+  return definition;
+}
+
+Buffer encode_kernel_file(const Definition& definition) {
+  Buffer sink(bytes_of(file_magic));
+  sink.put(file_format);
+  sink.put(definition.id);
+  sink.put(checksum_of(definition.packed.labels.span()));
+  put_block(sink, definition.packed.body.span());
+  put_block(sink, definition.packed.labels.span());
+  return sink;
+}
+
+Definition decode_kernel_file(ByteSpan content) {
+  if (!text_of(content).starts_with(file_magic)) {
+    throw FormatError("this is not a .kernel file; `kernelcast compile` makes one");
+  }
+  ByteReader reader(content.subspan(file_magic.size()));
+  check_format(reader, file_format, ".kernel file");
+  PackedDefinition packed;
+  try {
+    const auto id = reader.get<KernelId>();
+    const auto labels_checksum = reader.get<std::uint64_t>();
+    packed.body = Bytes::copy_of(take_block(reader));
+    packed.labels = Bytes::copy_of(take_block(reader));
+    check_done(reader, "labels");
+    if (id_of(packed.body.span()) != id) throw FormatError("its content doesn't match its ID");
+    if (checksum_of(packed.labels.span()) != labels_checksum) {
+      throw FormatError("its labels don't match their checksum");
+    }
+  } catch (const FormatError& error) {
+    throw FormatError(
+        fmt::format("the .kernel file is damaged ({}); compile the kernel again", error.what()));
+  }
+  return unpack_definition(std::move(packed));
+}
+
+}  // namespace kernelcast
