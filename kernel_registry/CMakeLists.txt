@@ -2,6 +2,9 @@ kernelcast_library(kernel_registry USES kernelcast_wire PRIVATE ${CMAKE_DL_LIBS}
 add_subdirectory(compiler)
 
 # The cache's key names the helper's LLVM, which a hit must learn without starting the helper.
-get_directory_property(llvm_version DIRECTORY compiler DEFINITION LLVM_PACKAGE_VERSION)
+get_directory_property(llvm_version DIRECTORY compiler DEFINITION llvm_version)
+if(NOT llvm_version)
+  message(FATAL_ERROR "kernel_registry/compiler must set llvm_version")
+endif()
 set_source_files_properties(native_cache.cpp PROPERTIES COMPILE_DEFINITIONS
   "KERNELCAST_LLVM_VERSION=\"${llvm_version}\"")
