@@ -16,20 +16,9 @@ using Start = CallFrame::Output::Start;
 
 constexpr std::size_t max_kept_scratch_bytes = std::size_t{16} << 20;
 
-/// Adds the time for which it lives to a total.
-class Stopwatch {
- public:
-  explicit Stopwatch(std::int64_t& total_ns) : total_ns_(total_ns) {}
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() { total_ns_ += std::chrono::nanoseconds(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  std::int64_t& total_ns_;
-  Clock::time_point start_ = Clock::now();
-};
+std::int64_t now_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 /// A string has room for a NUL beyond its capacity, so that a kernel may fill it and still end it.
 std::size_t step_bytes_of(const CallFrame::Output& output) {
@@ -59,6 +48,14 @@ std::byte* repeat_into(Buffer& buffer, ByteSpan value, std::int64_t count) {
     std::memcpy(first + done, first, std::min(done, total - done));
   }
   return first;
+}
+
+CallFrame::RunTimer::RunTimer(CallFrame& frame) : frame_(frame) {
+  if (frame_.timers_++ == 0) frame_.run_ns_ -= now_ns();
+}
+
+CallFrame::RunTimer::~RunTimer() {
+  if (--frame_.timers_ == 0) frame_.run_ns_ += now_ns();
 }
 
 CallFrame::CallFrame(const Signature& signature, abi::Entry entry)
@@ -180,7 +177,7 @@ void CallFrame::enter(std::int64_t rows, Receiver& receiver) {
   abi::Call call{slots_.data(), rows, &emit, this};
   std::int32_t status = 0;
   try {
-    const Stopwatch stopwatch(run_ns_);
+    const RunTimer timer(*this);
     status = entry_(&call);
   } catch (...) {
     if (!emit_error_) throw KernelError(describe_thrown());

@@ -56,6 +56,19 @@ class CallFrame {
     ~Receiver() = default;
   };
 
+  /// Counts its life as the kernel's run time. `enter` has one of its own; one around many calls of
+  /// `enter` spares each its two readings of the clock.
+  class RunTimer {
+   public:
+    explicit RunTimer(CallFrame& frame);
+    RunTimer(const RunTimer&) = delete;
+    RunTimer& operator=(const RunTimer&) = delete;
+    ~RunTimer();
+
+   private:
+    CallFrame& frame_;
+  };
+
   /// `signature` outlives this.
   CallFrame(const Signature& signature, abi::Entry entry);
 
@@ -95,7 +108,7 @@ class CallFrame {
   /// Throws a KernelError if the kernel gave an impossible length.
   ValueView result_of(const Output& output, std::int64_t row);
 
-  /// The time in `enter` since this was last called.
+  /// The kernel's run time since this was last called.
   std::int64_t take_run_ns() { return std::exchange(run_ns_, 0); }
 
   /// Gives back scratch memory that is too large to be worth keeping.
@@ -123,6 +136,7 @@ class CallFrame {
   std::vector<abi::Slot> slots_;
   std::vector<std::int64_t> trimmed_extents_;
   std::int64_t run_ns_ = 0;
+  int timers_ = 0;
 
   // While the kernel runs.
   Receiver* receiver_ = nullptr;

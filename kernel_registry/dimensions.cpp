@@ -63,8 +63,7 @@ std::int64_t read_integer(Kind kind, const std::byte* data) {
 
 Dimensions::Dimensions(const Signature& signature)
     : signature_(&signature), values_(variable_count(signature)) {
-  for (std::uint32_t slot = 0; slot < signature.parameters.size(); ++slot) {
-    const Parameter& parameter = signature.parameters[slot];
+  for (const Parameter& parameter : signature.parameters) {
     input_of_.push_back(input_count_);
     first_extent_.push_back(extents_.size());
     if (is_passed(parameter)) {

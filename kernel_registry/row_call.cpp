@@ -1,6 +1,7 @@
 #include "kernel_registry/row_call.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "kernel_registry/result_budget.hpp"
@@ -11,7 +12,7 @@ namespace {
 using Output = CallFrame::Output;
 
 /// What is written for a block before the kernel runs should still be in the nearest cache then.
-constexpr std::size_t block_bytes = std::size_t{32} << 10;
+constexpr std::size_t block_bytes = std::size_t{16} << 10;
 /// Blocks are a multiple of this where they can be, so that a vector loop has no remainder.
 constexpr std::size_t vector_rows = 64;
 
@@ -57,6 +58,8 @@ class RowCall final : CallFrame::Receiver {
       const ByteSpan value{cursor.row.data, cursor.type->element.size_bytes};
       cursor.row.data = repeat_into(cursor.copies, value, block_rows);
     }
+    std::optional<CallFrame::RunTimer> timer;
+    if (one_shape_ && only_returns_in_place()) timer.emplace(frame_);
     for (std::int64_t first = 0; first < rows;) {
       if (first > 0 && !one_shape_) shape_next_row();
       if (first == 0 || !one_shape_) frame_.fill_dimensions(block_rows);
@@ -64,6 +67,7 @@ class RowCall final : CallFrame::Receiver {
       run_block(first, count);
       first += count;
     }
+    timer.reset();
     pack_gathered(rows);
   }
 
@@ -86,6 +90,13 @@ class RowCall final : CallFrame::Receiver {
       offsets_.push_back(
           reserve_dense_column(sink_, origin_, output.port.type, output.extents, rows));
     }
+  }
+
+  /// If so, there is nothing to do between one block and the next.
+  [[nodiscard]] bool only_returns_in_place() const {
+    return std::ranges::all_of(frame_.outputs(), [](const Output& output) {
+      return output.start == Output::Start::unset && output.padding.empty();
+    });
   }
 
   [[nodiscard]] std::int64_t rows_in_block() const {
