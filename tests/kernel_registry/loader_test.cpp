@@ -54,7 +54,8 @@ TEST_CASE("A reused descriptor number never brings back an earlier kernel") {
     const Descriptor code = code_for("int answer(void) { return " + std::to_string(answer) + "; }");
     Descriptor renumbered(::fcntl(code.get(), F_DUPFD_CLOEXEC, 200));
     REQUIRE(renumbered.get() == 200);
-    CHECK(answer_of(LoadedKernel(std::move(renumbered))) == answer);
+    const LoadedKernel kernel(std::move(renumbered));
+    CHECK(answer_of(kernel) == answer);
   }
 }
 
