@@ -81,6 +81,11 @@ class SpawnPlan {
       copies_.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, first_unused));
       posix_spawn_file_actions_adddup2(&actions, copies_.back().get(), target);
     }
+    for (int fd = STDERR_FILENO + 1; fd < first_unused; ++fd) {
+      const auto is_target = [&](const auto& move) { return move.first == fd; };
+      if (std::ranges::none_of(descriptors, is_target))
+        posix_spawn_file_actions_addclose(&actions, fd);
+    }
 #if __GLIBC_PREREQ(2, 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, first_unused);
 #endif

@@ -1,0 +1,70 @@
+#include "support/host.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <fstream>
+#include <vector>
+
+#include <sched.h>
+#include <unistd.h>
+
+namespace kernelcast {
+namespace {
+
+int affinity_cores() {
+  // One cpu_set_t stops at 1,024 cores.
+  std::vector<cpu_set_t> sets(16);
+  const std::size_t size = sets.size() * sizeof(cpu_set_t);
+  if (::sched_getaffinity(0, size, sets.data()) != 0) return 1;
+  return CPU_COUNT_S(size, sets.data());
+}
+
+std::optional<int> own_quota(const std::filesystem::path& folder) {
+  long long quota = 0;
+  long long period = 0;
+  // "max", which means no quota, fails to read as a number.
+  if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+    std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<long long>((quota + period - 1) / period, INT_MAX));
+}
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "host";
+}
+
+std::optional<int> quota_cores(const std::filesystem::path& root, std::filesystem::path group) {
+  std::optional<int> least;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    if (const auto cores = own_quota(root / group))
+      least = std::min(*cores, least.value_or(INT_MAX));
+    if (group.empty()) return least;
+  }
+}
+
+int available_cores() {
+  int cores = affinity_cores();
+  std::ifstream groups("/proc/self/cgroup");
+  // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
+      continue;
+    cores = std::min(cores, quota_cores("/sys/fs/cgroup/" + controllers, path).value_or(cores));
+  }
+  if (const char* text = std::getenv("SLURM_CPUS_PER_TASK")) {
+    const long allocated = std::strtol(text, nullptr, 10);
+    if (allocated > 0 && allocated < cores) cores = static_cast<int>(allocated);
+  }
+  return std::max(cores, 1);
+}
+
+}  // namespace kernelcast

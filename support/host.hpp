@@ -1,0 +1,20 @@
+// Facts about the host that this process runs on.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace kernelcast {
+
+std::string host_name();
+
+/// The cores that this process may keep busy: the least of its affinity, its control group's quota
+/// and its Slurm allocation. At least 1.
+int available_cores();
+
+/// The tightest CPU quota, rounded up to whole cores, of the control group `group` and those above
+/// it, in the hierarchy mounted at `root`. Both versions of control groups are understood.
+std::optional<int> quota_cores(const std::filesystem::path& root, std::filesystem::path group);
+
+}  // namespace kernelcast
