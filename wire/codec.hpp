@@ -1,7 +1,8 @@
 // msgpack for plain structs. This header is slow to compile: include it from source files only.
 //
 // A struct takes part by having `auto fields() { return std::tie(...); }`, and travels as an array
-// of those fields. A reader needs every field that it knows, and passes over any more.
+// of those fields. A public struct has a free function `fields_of` instead. A reader needs every
+// field that it knows, and passes over any more.
 #pragma once
 
 #include <array>
@@ -37,6 +38,11 @@ template <class T>
 inline constexpr bool is_byte_array = false;
 template <std::size_t N>
 inline constexpr bool is_byte_array<std::array<std::uint8_t, N>> = true;
+
+template <class T>
+auto fields_of(T& value) -> decltype(value.fields()) {
+  return value.fields();
+}
 
 /// `size` as msgpack's 32-bit length. Throws LimitError.
 std::uint32_t length_of(std::size_t size);
@@ -74,7 +80,7 @@ void write(Packer& packer, const T& value) {
     for (const auto& item : value) write(packer, item);
   } else {
     // One `fields` serves both directions; nothing is changed through it here.
-    const auto fields = const_cast<T&>(value).fields();
+    const auto fields = fields_of(const_cast<T&>(value));
     packer.pack_array(std::tuple_size_v<decltype(fields)>);
     std::apply([&](const auto&... field) { (write(packer, field), ...); }, fields);
   }
@@ -122,7 +128,7 @@ void read(const msgpack::object& object, T& value) {
     value.clear();
     for (const auto& item : read_array(object, 0)) read(item, value.emplace_back());
   } else {
-    auto fields = value.fields();
+    auto fields = fields_of(value);
     [[maybe_unused]] auto item = read_array(object, std::tuple_size_v<decltype(fields)>).begin();
     std::apply([&](auto&... field) { (read(*item++, field), ...); }, fields);
   }

@@ -105,11 +105,13 @@ void Column::append(ColumnView rows, std::int64_t count) {
   data_.append(rows.data);
 }
 
-void Column::append_blank(std::int64_t count) {
-  const bool one_shape = layout_ == Layout::dense && rows_ > 0 && !type_.is_string();
-  const auto extents = one_shape ? extents_ : std::vector<std::int64_t>(type_.rank, 0);
-  add_rows(extents.data(), count);
-  const std::size_t size = row_step_bytes(type_, extents.data()) * static_cast<std::size_t>(count);
+void Column::append_blank(std::int64_t count, const std::int64_t* extents) {
+  if (count == 0) return;
+  if (extents == nullptr && layout_ == Layout::dense && rows_ > 0) extents = extents_.data();
+  std::vector<std::int64_t> shape(type_.rank, 0);
+  if (extents != nullptr && !type_.is_string()) shape.assign(extents, extents + type_.rank);
+  add_rows(shape.data(), count);
+  const std::size_t size = row_step_bytes(type_, shape.data()) * static_cast<std::size_t>(count);
   std::fill_n(data_.extend(size), size, std::byte{0});
 }
 

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include <kernelcast/status.hpp>
 
 namespace kernelcast {
 
@@ -29,7 +28,7 @@ struct TaskOptions {
   int priority = 0;
 };
 
-/// Where a task's time went, in seconds. For a `map`, `run` is the sum over its rows.
+/// Where a task's time went, in seconds. For a `map`, `transfer` and `run` are sums over its rows.
 struct Timing {
   double submit = 0;   ///< Checking and copying the arguments, and waiting for room in the queue.
   double queued = 0;   ///< Waiting for a slot.
@@ -37,36 +36,6 @@ struct Timing {
   double transfer = 0;  ///< Moving the arguments and the result.
   double run = 0;       ///< In the kernel's own code.
   std::string worker;   ///< The name of the worker that ran it; for a `map`, its last rows.
-};
-
-/// Counts run from the start of the process that they describe.
-struct Status {
-  struct Worker {
-    std::string name;
-    std::string cpu;
-    std::uint32_t slots = 0;
-    std::uint64_t definitions_received = 0;
-    std::uint64_t compilations = 0;
-    std::uint64_t cache_loads = 0;
-    std::uint64_t tasks_done = 0;
-  };
-  struct Kernel {
-    std::string id;
-    std::string name;
-    std::uint64_t uploads = 0;
-    std::uint64_t tasks_done = 0;
-  };
-  /// A `map` counts once for each run of rows that it sends.
-  struct Tasks {
-    std::uint64_t waiting = 0;
-    std::uint64_t running = 0;
-    std::uint64_t done = 0;
-    std::uint64_t failed = 0;
-  };
-
-  std::vector<Worker> workers;
-  std::vector<Kernel> kernels;
-  Tasks tasks;
 };
 
 }  // namespace kernelcast

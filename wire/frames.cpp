@@ -1,0 +1,63 @@
+#include "wire/frames.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace kernelcast::wire {
+
+static_assert(std::endian::native == std::endian::little, "records are sent as they are in memory");
+
+zmq::message_t make_frame(const FrameHead& head, ByteSpan content) {
+  zmq::message_t message(sizeof head + content.size());
+  std::memcpy(message.data(), &head, sizeof head);
+  std::ranges::copy(content, message.data<std::byte>() + sizeof head);
+  return message;
+}
+
+Frame read_frame(const zmq::message_t& message) {
+  ByteReader reader({message.data<std::byte>(), message.size()});
+  const auto head = reader.get<FrameHead>();
+  return {head, reader.take(reader.remaining())};
+}
+
+void Backlog::push(Buffer envelope) {
+  size_bytes_ += envelope.size();
+  envelopes_.push_back(std::move(envelope));
+}
+
+ByteSpan Backlog::next_fragment() const {
+  const ByteSpan rest = envelopes_.front().span().subspan(sent_bytes_);
+  return rest.first(std::min(rest.size(), max_fragment_bytes));
+}
+
+zmq::message_t& Backlog::front(std::uint64_t epoch) {
+  if (!front_) {
+    const auto size = static_cast<std::uint32_t>(envelopes_.front().size());
+    front_ = make_frame({.envelope_bytes = size, .epoch = epoch}, next_fragment());
+  }
+  return *front_;
+}
+
+void Backlog::pop() {
+  const std::size_t size = next_fragment().size();
+  front_.reset();
+  size_bytes_ -= size;
+  sent_bytes_ += size;
+  if (sent_bytes_ == envelopes_.front().size()) {
+    envelopes_.pop_front();
+    sent_bytes_ = 0;
+  }
+}
+
+std::optional<Bytes> Reassembly::add(const Frame& frame) {
+  const std::size_t total = frame.head.envelope_bytes;
+  if (total > max_envelope_bytes || envelope_.size() + frame.content.size() > total) {
+    throw FormatError("an envelope is larger than it may be");
+  }
+  envelope_.reserve(total);
+  envelope_.append(frame.content);
+  if (envelope_.size() < total) return std::nullopt;
+  return Bytes(std::exchange(envelope_, {}));
+}
+
+}  // namespace kernelcast::wire

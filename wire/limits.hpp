@@ -1,0 +1,27 @@
+// The protocol's version, and the sizes that no peer may pass.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kernelcast::wire {
+
+constexpr std::uint8_t protocol_version = 1;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// The arguments of one task, and likewise its results.
+constexpr std::size_t max_task_bytes = 1024 * mebibyte;
+constexpr std::size_t max_definition_bytes = 256 * mebibyte;
+constexpr std::size_t max_envelope_bytes = max_task_bytes + (2 * mebibyte);
+/// What one ZeroMQ frame carries of an envelope.
+constexpr std::size_t max_fragment_bytes = mebibyte;
+
+constexpr std::uint32_t max_worker_slots = 4096;
+
+/// What an unfinished task uses of its client's window: its arguments, and the scheduler's own
+/// record of it.
+constexpr std::size_t window_cost_bytes(std::size_t argument_bytes) { return argument_bytes + 128; }
+constexpr std::size_t default_window_bytes = 2048 * mebibyte;
+
+}  // namespace kernelcast::wire

@@ -1,0 +1,129 @@
+// Tasks and results as they travel: fixed binary records, many to a message.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "support/bytes.hpp"
+
+namespace kernelcast::wire {
+
+/// Chosen at random by a client. With a TaskId, it names a task or its value across the cluster.
+enum class ClientId : std::uint64_t {};
+/// Chosen by the client, counting up.
+using TaskId = std::uint64_t;
+
+/// An argument that is not among a task's bytes: the result of another task of the same client.
+struct Reference {
+  std::uint32_t input = 0;   ///< Which of the kernel's inputs it fills.
+  std::uint32_t member = 0;  ///< Which of that task's results.
+  TaskId task = 0;
+};
+
+struct TaskRecord {
+  TaskId task = 0;
+  /// Counts the times that the scheduler has handed the task out, so that it can tell a result of
+  /// an earlier attempt from the one that it waits for.
+  std::uint16_t attempt = 0;
+  /// 0 for one call, whose arguments are packed values. Otherwise they are packed columns.
+  std::uint32_t rows = 0;
+  ByteSpan references;  ///< Reference after Reference, unaligned.
+  ByteSpan arguments;
+};
+
+enum class Outcome : std::uint8_t {
+  value = 0,    ///< The payload is packed values, or packed columns.
+  failure = 1,  ///< The payload is a Failure.
+};
+
+struct ResultRecord {
+  TaskId task = 0;
+  std::uint16_t attempt = 0;
+  Outcome outcome = Outcome::value;
+  float queued_s = 0;
+  float compile_s = 0;
+  float run_s = 0;
+  ByteSpan payload;
+};
+
+namespace layout {
+
+struct TaskHead {
+  TaskId task;
+  std::uint32_t argument_bytes;
+  std::uint16_t attempt;
+  std::uint16_t flags;
+};
+/// With each flag, a uint32 follows the head: the rows, then the number of references.
+constexpr std::uint16_t has_rows = 1;
+constexpr std::uint16_t has_references = 2;
+
+struct [[gnu::packed]] ResultHead {
+  TaskId task;
+  std::uint32_t payload_bytes;
+  std::uint16_t attempt;
+  Outcome outcome;
+  std::uint8_t flags;
+  float queued_s;
+  float compile_s;
+  float run_s;
+};
+
+}  // namespace layout
+
+inline void write_record(ByteSink& sink, const TaskRecord& record) {
+  const auto flags =
+      static_cast<std::uint16_t>((record.rows != 0 ? layout::has_rows : 0) |
+                                 (record.references.empty() ? 0 : layout::has_references));
+  sink.put(layout::TaskHead{record.task, static_cast<std::uint32_t>(record.arguments.size()),
+                            record.attempt, flags});
+  if (record.rows != 0) sink.put(record.rows);
+  if (!record.references.empty()) {
+    sink.put(static_cast<std::uint32_t>(record.references.size() / sizeof(Reference)));
+    sink.append(record.references);
+  }
+  sink.append(record.arguments);
+}
+
+inline void write_record(ByteSink& sink, const ResultRecord& record) {
+  sink.put(layout::ResultHead{record.task, static_cast<std::uint32_t>(record.payload.size()),
+                              record.attempt, record.outcome, 0, record.queued_s, record.compile_s,
+                              record.run_s});
+  sink.append(record.payload);
+}
+
+inline void write_record(ByteSink& sink, TaskId task) { sink.put(task); }
+
+/// These throw FormatError. Their spans point into the reader's bytes.
+inline TaskRecord read_task(ByteReader& reader) {
+  const auto head = reader.get<layout::TaskHead>();
+  if ((head.flags & ~(layout::has_rows | layout::has_references)) != 0) {
+    throw FormatError("a task has unknown flags");
+  }
+  TaskRecord record{.task = head.task, .attempt = head.attempt};
+  if ((head.flags & layout::has_rows) != 0) record.rows = reader.get<std::uint32_t>();
+  if ((head.flags & layout::has_references) != 0) {
+    record.references = reader.take(reader.get<std::uint32_t>() * sizeof(Reference));
+  }
+  record.arguments = reader.take(head.argument_bytes);
+  return record;
+}
+
+inline ResultRecord read_result(ByteReader& reader) {
+  const auto head = reader.get<layout::ResultHead>();
+  // Written so that NaN fails too: these times go into the scheduler's sums.
+  const auto is_time = [](float seconds) { return seconds >= 0 && seconds < 1e12F; };
+  if (head.outcome > Outcome::failure || head.flags != 0 || !is_time(head.queued_s) ||
+      !is_time(head.compile_s) || !is_time(head.run_s)) {
+    throw FormatError("a result has an unknown outcome or an impossible time");
+  }
+  return {head.task,
+          head.attempt,
+          head.outcome,
+          head.queued_s,
+          head.compile_s,
+          head.run_s,
+          reader.take(head.payload_bytes)};
+}
+
+}  // namespace kernelcast::wire

@@ -1,0 +1,247 @@
+#include "wire/server.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include "support/hash.hpp"
+#include "support/log.hpp"
+#include "wire/authenticator.hpp"
+#include "wire/frames.hpp"
+#include "wire/socket.hpp"
+
+namespace kernelcast::wire {
+namespace {
+
+constexpr std::size_t congested_bytes = 64 * mebibyte;
+/// Frames taken in one go, before the listener gets to answer.
+constexpr int burst_frames = 64;
+
+enum class Sent : std::uint8_t { yes, no_room, peer_gone };
+
+struct Peer {
+  std::string identity;
+  std::uint64_t epoch = 0;
+  Reassembly incoming;
+  Backlog backlog;
+  bool congested = false;
+};
+
+}  // namespace
+
+class Server::Implementation {
+ public:
+  Implementation(boost::asio::io_context& io, KeyPair keys, const std::string& member_public_key,
+                 Listener& listener)
+      : keys_(std::move(keys)),
+        listener_(listener),
+        authenticator_(io, context_, member_public_key),
+        socket_(io, context_, zmq::socket_type::router),
+        monitor_(io, context_, socket_.handle(), ZMQ_EVENT_DISCONNECTED,
+                 [this](int /*event*/) { start_probing(); }),
+        retry_timer_(io, [this] { settle(); }),
+        probe_timer_(io) {
+    configure_for_frames(socket_.handle());
+    socket_.handle().set(zmq::sockopt::router_mandatory, true);
+    socket_.handle().set(zmq::sockopt::zap_domain, Authenticator::domain);
+    socket_.handle().set(zmq::sockopt::backlog, 4096);
+    socket_.handle().set(zmq::sockopt::linger, 1000);
+    socket_.watch([this] { receive(); });
+  }
+
+  /// Returns the URL with its port filled in.
+  std::string bind(const std::string& url, bool encrypted, bool ipv6) {
+    auto& socket = socket_.handle();
+    try {
+      // Each listener keeps the options that were set when it was bound.
+      if (encrypted) socket.set(zmq::sockopt::curve_secretkey, keys_.secret_key);
+      socket.set(zmq::sockopt::curve_server, encrypted);
+      socket.set(zmq::sockopt::ipv6, ipv6);
+      socket.bind(url);
+    } catch (const zmq::error_t& error) {
+      throw ArgumentError(fmt::format("can't listen on {}: {}", url, error.what()));
+    }
+    std::string bound = socket.get(zmq::sockopt::last_endpoint);
+    socket_.recheck();
+    return bound;
+  }
+
+  void send(PeerId id, std::vector<Buffer> envelopes) {
+    const auto found = peers_.find(id);
+    if (found == peers_.end()) return;
+    for (auto& envelope : envelopes) found->second.backlog.push(std::move(envelope));
+    const bool all_sent = send_backlog(found->second) == Sent::yes;
+    // The listener is in the middle of a call, so it hears of any trouble afterwards.
+    if (!all_sent && unsettled_.insert(id).second) retry_timer_.schedule();
+    socket_.recheck();
+  }
+
+ private:
+  void receive() {
+    zmq::message_t identity;
+    zmq::message_t message;
+    for (int count = 0; count < burst_frames && socket_.receive(identity); ++count) {
+      if (!socket_.receive(message)) continue;
+      const bool one_part = !message.more();
+      while (message.more()) socket_.receive(message);
+      if (Authenticator::admitted(message)) on_message(identity.to_string(), message, one_part);
+    }
+    listener_.on_quiet();
+  }
+
+  void on_message(const std::string& identity, const zmq::message_t& message, bool one_part) {
+    const auto known = ids_.find(identity);
+    const auto id = known == ids_.end() ? std::nullopt : std::optional(known->second);
+    try {
+      if (!one_part) throw FormatError("a message has more than one frame");
+      const Frame frame = read_frame(message);
+      if (frame.head.version != protocol_version) {
+        throw FormatError(fmt::format("the scheduler speaks protocol version {}, and this peer {}",
+                                      protocol_version, frame.head.version));
+      }
+      if (id) {
+        on_frame(*id, frame);
+      } else if (frame.head.kind == FrameKind::open) {
+        accept(identity);
+      } else {
+        throw FormatError("this connection was closed, or its scheduler has been replaced");
+      }
+    } catch (const Error& error) {
+      auto refusal = make_frame({.kind = FrameKind::refuse}, bytes_of(error.what()));
+      send_frame(identity, refusal);
+      if (id) {
+        log::warning("closed a connection: {}", error.what());
+        close(*id);
+      }
+    }
+  }
+
+  void accept(const std::string& identity) {
+    const std::uint64_t epoch = random_u64();
+    auto frame = make_frame({.kind = FrameKind::accept, .epoch = epoch});
+    if (send_frame(identity, frame) != Sent::yes) return;
+    const PeerId id{++accepted_};
+    ids_.emplace(identity, id);
+    peers_.emplace(id, Peer{identity, epoch});
+  }
+
+  void on_frame(PeerId id, const Frame& frame) {
+    Peer& peer = peers_.at(id);
+    if (frame.head.kind != FrameKind::data || frame.head.epoch != peer.epoch) {
+      throw FormatError("a frame is of the wrong kind or from another epoch");
+    }
+    if (const auto envelope = peer.incoming.add(frame)) listener_.on_envelope(id, *envelope);
+  }
+
+  Sent send_frame(const std::string& identity, zmq::message_t& frame) {
+    try {
+      zmq::message_t address(identity.data(), identity.size());
+      return socket_.send(address, true) && socket_.send(frame) ? Sent::yes : Sent::no_room;
+    } catch (const zmq::error_t& error) {
+      if (error.num() != EHOSTUNREACH) throw;
+      return Sent::peer_gone;
+    }
+  }
+
+  Sent send_backlog(Peer& peer) {
+    for (; !peer.backlog.empty(); peer.backlog.pop()) {
+      const Sent sent = send_frame(peer.identity, peer.backlog.front(peer.epoch));
+      if (sent != Sent::yes) return sent;
+      retry_timer_.made_progress();
+    }
+    return Sent::yes;
+  }
+
+  /// Tries again for the peers whose sends found no room or no peer.
+  void settle() {
+    for (const PeerId id : std::exchange(unsettled_, {})) {
+      Peer& peer = peers_.at(id);
+      const Sent sent = send_backlog(peer);
+      if (sent == Sent::peer_gone) {
+        close(id);
+        continue;
+      }
+      if (sent == Sent::no_room) unsettled_.insert(id);
+      const bool congested = peer.backlog.size_bytes() > congested_bytes;
+      if (std::exchange(peer.congested, congested) != congested) {
+        listener_.on_congestion(id, congested);
+      }
+    }
+    if (!unsettled_.empty()) retry_timer_.schedule();
+    listener_.on_quiet();
+    socket_.recheck();
+  }
+
+  // ZeroMQ says that somebody left, but not who, and says it before the socket itself knows. So
+  // everyone is probed, a few times.
+  void start_probing() {
+    constexpr int rounds = 4;
+    if (std::exchange(probes_left_, rounds) == 0) probe_after(std::chrono::milliseconds(5));
+  }
+
+  void probe_after(std::chrono::milliseconds pause) {
+    probe_timer_.expires_after(pause);
+    probe_timer_.async_wait([this](boost::system::error_code error) {
+      if (error) return;
+      std::vector<PeerId> gone;
+      for (const auto& [id, peer] : peers_) {
+        auto probe = make_frame({.kind = FrameKind::probe, .epoch = peer.epoch});
+        if (send_frame(peer.identity, probe) == Sent::peer_gone) gone.push_back(id);
+      }
+      for (const PeerId id : gone) close(id);
+      listener_.on_quiet();
+      socket_.recheck();
+      if (--probes_left_ > 0) probe_after(std::chrono::milliseconds(probes_left_ > 1 ? 50 : 500));
+    });
+  }
+
+  void close(PeerId id) {
+    ids_.erase(peers_.at(id).identity);
+    peers_.erase(id);
+    unsettled_.erase(id);
+    listener_.on_closed(id);
+  }
+
+  KeyPair keys_;
+  Listener& listener_;
+  zmq::context_t context_;
+  Authenticator authenticator_;
+  Socket socket_;
+  Monitor monitor_;
+  RetryTimer retry_timer_;
+  boost::asio::steady_timer probe_timer_;
+  int probes_left_ = 0;
+  std::uint64_t accepted_ = 0;
+  std::unordered_map<std::string, PeerId> ids_;
+  std::unordered_map<PeerId, Peer> peers_;
+  std::unordered_set<PeerId> unsettled_;
+};
+
+Server::Server(boost::asio::io_context& io, const KeyPair& keys,
+               const std::string& member_public_key, Listener& listener)
+    : implementation_(std::make_unique<Implementation>(io, keys, member_public_key, listener)) {}
+
+Server::~Server() = default;
+
+std::string Server::listen(const std::filesystem::path& socket_path) {
+  return implementation_->bind("ipc://" + socket_path.string(), false, false);
+}
+
+std::vector<std::string> Server::listen(const TcpAddress& address) {
+  const TcpAddress numeric = resolve(address).front();
+  TcpAddress bound =
+      TcpAddress::parse(implementation_->bind(numeric.url(), true, numeric.is_ipv6()));
+  if (!numeric.is_wildcard()) return {TcpAddress{address.host, bound.port}.url()};
+  std::vector<std::string> urls;
+  for (const auto& reachable : interface_addresses({numeric.host, bound.port})) {
+    urls.push_back(reachable.url());
+  }
+  return urls;
+}
+
+void Server::send(PeerId peer, std::vector<Buffer> envelopes) {
+  implementation_->send(peer, std::move(envelopes));
+}
+
+}  // namespace kernelcast::wire
