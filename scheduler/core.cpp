@@ -1,0 +1,167 @@
+#include "scheduler/core.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "scheduler/dispatch.hpp"
+#include "scheduler/kernels.hpp"
+#include "scheduler/queues.hpp"
+#include "scheduler/tasks.hpp"
+#include "support/log.hpp"
+#include "support/overloaded.hpp"
+
+namespace kernelcast::scheduler {
+
+void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
+  state_.now = now;
+  for (ByteReader reader(envelope.span()); !reader.done() && !stopped_;) {
+    const auto [message, records] = wire::read_message(reader);
+    if (std::holds_alternative<wire::Goodbye>(message)) {
+      on_closed(peer, now);
+    } else if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
+      on_client_message(client->second, message, envelope.slice(records));
+    } else if (const auto worker = state_.workers.find(peer); worker != state_.workers.end()) {
+      on_worker_message(worker->second, message, envelope.slice(records));
+    } else {
+      on_stranger_message(peer, message);
+    }
+  }
+}
+
+void Core::on_stranger_message(PeerId peer, const wire::Message& message) {
+  std::visit(Overloaded{[&](const wire::ClientHello& hello) { add_client(peer, hello); },
+                        [&](const wire::WorkerHello& hello) { add_worker(peer, hello); },
+                        [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
+             message);
+}
+
+void Core::on_client_message(Client& client, const wire::Message& message, const Bytes& records) {
+  std::visit(
+      Overloaded{[&](const wire::Tasks& head) {
+                   if (Kernel* kernel = on_tasks(state_, client, head, records)) {
+                     on_kernel_needed(state_, *kernel);
+                   }
+                 },
+                 [&](const wire::Cancel&) { on_cancel(state_, client, records.span()); },
+                 [&](const wire::Offer& offer) { on_offer(state_, client, offer); },
+                 [&](const wire::Upload& upload) { on_upload(state_, upload); },
+                 [&](const wire::Lookup& lookup) { on_lookup(state_, client, lookup); },
+                 [&](const wire::StatusRequest& request) {
+                   state_.mail[client.peer].add(wire::StatusReply{request.request, status()});
+                 },
+                 [&](const wire::Stop&) { stop(); },
+                 [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
+      message);
+}
+
+void Core::on_worker_message(Worker& worker, const wire::Message& message, const Bytes& records) {
+  std::visit(
+      Overloaded{
+          [&](const wire::Results& head) { on_results(state_, worker, head, records.span()); },
+          [&](const wire::Returned& head) { on_returned(state_, worker, head, records.span()); },
+          [&](const wire::KernelReport& report) { on_kernel_report(state_, worker, report); },
+          [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
+      message);
+}
+
+void Core::add_client(PeerId peer, const wire::ClientHello& hello) {
+  if (state_.clients_by_id.contains(hello.client)) throw FormatError("two clients have one ID");
+  Client& client = state_.clients[peer];
+  client.id = hello.client;
+  client.peer = peer;
+  state_.clients_by_id.emplace(hello.client, &client);
+  auto& outbox = state_.mail[peer];
+  outbox.add(wire::Welcome{state_.limits.window_bytes, state_.limits.max_task_bytes});
+  outbox.add(wire::Capacity{state_.slots});
+}
+
+void Core::add_worker(PeerId peer, const wire::WorkerHello& hello) {
+  if (hello.slots == 0 || hello.slots > wire::max_worker_slots) {
+    throw LimitError(
+        fmt::format("a worker has 1 to {} slots, not {}", wire::max_worker_slots, hello.slots));
+  }
+  log::info("worker {} joined, with {} slots", hello.name, hello.slots);
+  Worker& worker = state_.workers[peer];
+  worker.peer = peer;
+  worker.hello = hello;
+  file_worker(state_, worker);
+  state_.slots += hello.slots;
+  announce_capacity();
+  state_.mail[peer].add(wire::Welcome{0, state_.limits.max_task_bytes});
+  send_definitions(state_, worker);
+}
+
+void Core::on_closed(PeerId peer, Time now) {
+  state_.now = now;
+  if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
+    remove_client(client->second);
+  } else if (const auto worker = state_.workers.find(peer); worker != state_.workers.end()) {
+    remove_worker(worker->second);
+  }
+  state_.mail.erase(peer);
+}
+
+void Core::remove_client(Client& client) {
+  const PeerId peer = client.peer;
+  cancel_all_tasks(state_, client);
+  forget_offers(state_, peer);
+  state_.clients_by_id.erase(client.id);
+  state_.clients.erase(peer);
+}
+
+void Core::remove_worker(Worker& worker) {
+  log::info("worker {} left; {} of its tasks go back in the queue", worker.hello.name,
+            worker.tasks.size());
+  while (!worker.tasks.empty()) requeue_task(state_, worker.tasks.back());
+  unfile_worker(worker);
+  state_.slots -= worker.hello.slots;
+  const auto removed = state_.workers.extract(worker.peer);
+  forget_holdings(state_, removed.mapped());
+  announce_capacity();
+}
+
+void Core::announce_capacity() {
+  for (const auto& [peer, client] : state_.clients) {
+    state_.mail[peer].add(wire::Capacity{state_.slots});
+  }
+}
+
+void Core::on_congestion(PeerId peer, bool congested) {
+  if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
+    client->second.congested = congested;
+  }
+}
+
+void Core::stop() {
+  if (std::exchange(stopped_, true)) return;
+  for (const auto& [peer, client] : state_.clients) state_.mail[peer].add(wire::Goodbye{});
+  for (const auto& [peer, worker] : state_.workers) state_.mail[peer].add(wire::Goodbye{});
+}
+
+std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
+  state_.now = now;
+  if (!stopped_) dispatch(state_);
+  return std::exchange(state_.mail, {});
+}
+
+Status Core::status() const {
+  Status status{.tasks = {.waiting = state_.tasks_waiting,
+                          .done = state_.tasks_done,
+                          .failed = state_.tasks_failed}};
+  for (const auto& [peer, worker] : state_.workers) {
+    status.workers.push_back({worker.hello.name, worker.hello.cpu, worker.hello.slots,
+                              worker.counts.definitions_received, worker.counts.compilations,
+                              worker.counts.cache_loads, worker.tasks_done});
+    const std::size_t running = std::min<std::size_t>(worker.tasks.size(), worker.hello.slots);
+    status.tasks.running += running;
+    status.tasks.waiting += worker.tasks.size() - running;
+  }
+  for (const auto& [id, kernel] : state_.kernels) {
+    if (kernel.body.empty()) continue;
+    status.kernels.push_back({id, kernel.name, kernel.uploads, kernel.tasks_done});
+  }
+  return status;
+}
+
+}  // namespace kernelcast::scheduler

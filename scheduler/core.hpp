@@ -1,0 +1,48 @@
+// The scheduler's decisions, as a state machine without I/O: events in, messages out.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "scheduler/state.hpp"
+
+namespace kernelcast::scheduler {
+
+/// For one thread.
+class Core {
+ public:
+  explicit Core(Limits limits = {}) { state_.limits = limits; }
+
+  /// Throws an Error if the peer breaks the protocol. `on_closed` must then follow.
+  void on_envelope(PeerId peer, const Bytes& envelope, Time now);
+  void on_closed(PeerId peer, Time now);
+  /// A congested client's tasks stay where they are, since their results would pile up here.
+  void on_congestion(PeerId peer, bool congested);
+
+  /// Says goodbye to everyone.
+  void stop();
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
+  /// Hands out tasks, and returns all that there is to send. Calling it after several events
+  /// rather than after each is what makes batches.
+  std::map<PeerId, wire::Outbox> take_mail(Time now);
+
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] const State& state() const { return state_; }
+
+ private:
+  void on_stranger_message(PeerId peer, const wire::Message& message);
+  void on_client_message(Client& client, const wire::Message& message, const Bytes& records);
+  void on_worker_message(Worker& worker, const wire::Message& message, const Bytes& records);
+  void add_client(PeerId peer, const wire::ClientHello& hello);
+  void add_worker(PeerId peer, const wire::WorkerHello& hello);
+  void remove_client(Client& client);
+  void remove_worker(Worker& worker);
+  void announce_capacity();
+
+  State state_;
+  bool stopped_ = false;
+};
+
+}  // namespace kernelcast::scheduler

@@ -1,0 +1,113 @@
+#include "scheduler/dispatch.hpp"
+
+#include <algorithm>
+
+#include "scheduler/queues.hpp"
+
+namespace kernelcast::scheduler {
+namespace {
+
+/// What the shortest task costs to pass along.
+constexpr std::uint64_t least_cost_ns = 1'000;
+/// Less work than this is not worth a message to one more worker.
+constexpr std::uint64_t grain_ns = 50'000;
+
+/// A task of unknown length, or so long that a round trip is nothing beside it, fills its slot's
+/// queue by itself. Any other leaves room for one behind it.
+std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
+  const Estimate& estimate = rows == 0 ? kernel.call_time : kernel.row_time;
+  const double ns = 1e9 * estimate.seconds() * std::max(rows, 1U);
+  if (!estimate.known() || ns > horizon_ns) return horizon_ns;
+  return std::clamp(static_cast<std::uint64_t>(ns), least_cost_ns, horizon_ns / 2);
+}
+
+const Holding* ready_holding(const Worker& worker, const Kernel& kernel) {
+  const auto found = worker.kernels.find(kernel.ref);
+  const bool ready =
+      found != worker.kernels.end() && found->second.state == wire::KernelState::ready;
+  return ready ? &found->second : nullptr;
+}
+
+/// The best lane that the worker can serve, of the client that has the least work under way.
+Lane* choose_lane(State& state, const Worker& worker) {
+  Lane* best = nullptr;
+  for (const Client& client : state.ready_clients) {
+    if (client.congested || (best != nullptr && best->client->load_ns <= client.load_ns)) continue;
+    for (const auto& [rank, lane] : client.ready_lanes) {
+      if (ready_holding(worker, *lane->kernel) == nullptr) continue;
+      best = lane;
+      break;
+    }
+  }
+  return best;
+}
+
+bool has_idle_slot(const Worker& worker) { return worker.tasks.size() < worker.hello.slots; }
+
+/// Sends tasks from the lane: one, and then more while `wants_more()`.
+template <class WantsMore>
+void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) {
+  const Holding& holding = *ready_holding(worker, *lane.kernel);
+  wire::Outbox& outbox = state.mail[worker.peer];
+  wire::Tasks head{lane.client->id, lane.kernel->ref, lane.options};
+  do {
+    const Task& next = lane.waiting.front();
+    head.expected_ns = expected_ns(*lane.kernel, next.rows);
+    const auto cost_ns = wire::queue_cost_ns(head.expected_ns, next.arguments.size());
+    Task& task = assign_task(state, lane, worker, static_cast<std::uint32_t>(cost_ns));
+    task.compile_s =
+        std::max(0.0F, seconds_between(std::max(task.arrived, holding.sent), holding.settled));
+    task.queued_s = std::max(0.0F, seconds_between(task.arrived, state.now) - task.compile_s);
+    outbox.add(head, wire::TaskRecord{.task = task.id,
+                                      .attempt = task.attempt,
+                                      .rows = task.rows,
+                                      .arguments = task.arguments.span()});
+  } while (!lane.waiting.empty() && wants_more());
+
+  // Last in line, so that clients with equal loads take turns.
+  auto& clients = state.ready_clients;
+  clients.splice(clients.end(), clients, clients.iterator_to(*lane.client));
+  file_lane(state, lane);
+}
+
+/// Gives the worker `share` tasks, or a grain of work if that is more, as far as it has room.
+void serve(State& state, Worker& worker, std::size_t share) {
+  const std::size_t enough_tasks = worker.tasks.size() + share;
+  const std::uint64_t enough_ns = worker.load_ns + grain_ns;
+  const auto wants_more = [&] {
+    return (has_idle_slot(worker) || room_ns(worker) > 0) &&
+           (worker.tasks.size() < enough_tasks || worker.load_ns < enough_ns);
+  };
+  while (wants_more()) {
+    Lane* lane = choose_lane(state, worker);
+    if (lane == nullptr) break;
+    // Among several clients, the choice is made again after each grain.
+    const std::uint64_t turn_ends_ns =
+        state.ready_clients.size() > 1 ? worker.load_ns + grain_ns : UINT64_MAX;
+    send_tasks(state, *lane, worker, [&] { return wants_more() && worker.load_ns < turn_ends_ns; });
+  }
+}
+
+/// Serves each worker of the list once. Those served go to the back of their new list.
+template <class Share>
+void serve_all(State& state, List<Worker>& workers, Share share_of) {
+  for (std::size_t left = workers.size(); left > 0 && state.tasks_waiting > 0; --left) {
+    Worker& worker = workers.front();
+    unfile_worker(worker);
+    serve(state, worker, share_of(worker, left));
+    file_worker(state, worker);
+  }
+}
+
+}  // namespace
+
+void dispatch(State& state) {
+  serve_all(state, state.idle, [](const Worker& worker, std::size_t /*left*/) {
+    return worker.hello.slots - worker.tasks.size();
+  });
+  serve_all(state, state.roomy, [&](const Worker& /*worker*/, std::size_t left) {
+    return (state.tasks_waiting + left - 1) / left;
+  });
+}
+
+}  // namespace kernelcast::scheduler

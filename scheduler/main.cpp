@@ -1,0 +1,38 @@
+// The command line of kernelcast-scheduler.
+#include <CLI/CLI.hpp>
+
+#include "scheduler/shell.hpp"
+#include "support/log.hpp"
+#include "support/programs.hpp"
+
+int main(int argc, char** argv) {
+  using namespace kernelcast;
+  scheduler::Options options;
+  CLI::App app("Hands a cluster's tasks to its workers. Run one, on the head node.",
+               "kernelcast-scheduler");
+  app.set_version_flag("--version", "kernelcast-scheduler " + std::string(version()));
+  app.add_option("--state-dir", options.state_dir,
+                 "Its folder. DIR/cluster.json appears there once it is ready")
+      ->type_name("DIR")
+      ->required();
+  app.add_option("--listen", options.listen,
+                 "Accept encrypted TCP here; may be repeated. Port 0 picks a free port. Without "
+                 "this, only this host can connect")
+      ->type_name("HOST:PORT")
+      ->allow_extra_args(false);
+  app.add_flag("--temporary", options.temporary)->group("");
+  app.add_option("--parent", options.supervision.parent)->group("");
+  app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
+  app.footer(
+      "Examples:\n"
+      "  kernelcast-scheduler --state-dir ~/cluster\n"
+      "  kernelcast-scheduler --state-dir ~/cluster --listen 0.0.0.0:7000");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  const bool supervised = options.supervision.parent != 0;
+  log::start("scheduler", supervised ? log::Level::warning : log::Level::info);
+  return run_service([&] { scheduler::run(options); });
+}

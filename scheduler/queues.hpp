@@ -1,0 +1,32 @@
+// The moves of a task between its lane, a worker and its end, with the bookkeeping of each.
+#pragma once
+
+#include "scheduler/state.hpp"
+
+namespace kernelcast::scheduler {
+
+/// How much work a worker holds for each slot: enough to hide a round trip, and little enough
+/// that another client's task doesn't wait long behind it.
+constexpr std::uint64_t horizon_ns = 4'000'000;
+
+/// The load that the worker's queue can still take.
+std::uint64_t room_ns(const Worker& worker);
+
+/// Puts the worker in the list that suits its load, unless it is there.
+void file_worker(State& state, Worker& worker);
+void unfile_worker(Worker& worker);
+
+/// Gives the lane its place among those that are ready, or takes it out. To be called after its
+/// waiting tasks have changed. A lane with no unfinished tasks is destroyed.
+void file_lane(State& state, Lane& lane);
+
+/// Moves the lane's first task to the worker. The caller files both afterwards.
+Task& assign_task(State& state, Lane& lane, Worker& worker, std::uint32_t cost_ns);
+
+/// Takes a task from its worker, and puts it first in its lane.
+void requeue_task(State& state, Task& task);
+
+/// Forgets a task, wherever it is.
+void erase_task(State& state, Task& task);
+
+}  // namespace kernelcast::scheduler

@@ -1,0 +1,17 @@
+// What happens to tasks: they arrive, end, come back or are cancelled.
+#pragma once
+
+#include "scheduler/state.hpp"
+
+namespace kernelcast::scheduler {
+
+/// Returns their kernel if no task of their lane was waiting before, and otherwise null.
+Kernel* on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records);
+void on_cancel(State& state, Client& client, ByteSpan records);
+void on_results(State& state, Worker& worker, const wire::Results& head, ByteSpan records);
+void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteSpan records);
+
+void fail_waiting_tasks(State& state, const Kernel& kernel, const Failure& failure);
+void cancel_all_tasks(State& state, Client& client);
+
+}  // namespace kernelcast::scheduler
