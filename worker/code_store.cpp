@@ -1,0 +1,67 @@
+#include "worker/code_store.hpp"
+
+#include <boost/asio/post.hpp>
+
+#include "support/log.hpp"
+
+namespace kernelcast::worker {
+
+CodeStore::CodeStore(boost::asio::io_context& io, const std::filesystem::path& cache_dir,
+                     const std::string& cpu, Deliver deliver)
+    : io_(io), deliver_(std::move(deliver)), cache_(cache_dir, cpu, compiler_) {}
+
+CodeStore::~CodeStore() { compiler_.interrupt(); }
+
+void CodeStore::post(std::function<void(Kernels&)> event) {
+  boost::asio::post(io_, [this, event = std::move(event)] { deliver_(event); });
+}
+
+void CodeStore::post_with_code(KernelRef kernel, NativeCode code,
+                               std::function<void(Kernels&)> event) {
+  boost::asio::post(io_,
+                    [this, kernel, code = std::move(code), event = std::move(event)]() mutable {
+                      code_[kernel] = std::move(code.file);
+                      deliver_(event);
+                    });
+}
+
+void CodeStore::look_up(const wire::Define& definition) {
+  boost::asio::post(finder_, [this, definition] {
+    const KernelRef ref = definition.kernel;
+    try {
+      if (auto code = cache_.find(definition.id, definition.body)) {
+        return post_with_code(ref, std::move(*code),
+                              [ref](Kernels& kernels) { kernels.on_cache_hit(ref); });
+      }
+    } catch (const std::exception& error) {
+      // Building meets the same trouble, and reports it.
+      log::debug("can't look for a kernel in the cache: {}", error.what());
+    }
+    post([ref](Kernels& kernels) { kernels.on_cache_miss(ref); });
+  });
+}
+
+void CodeStore::build(const wire::Define& definition) {
+  boost::asio::post(builder_, [this, definition] {
+    const KernelRef ref = definition.kernel;
+    const std::string name = definition.id.hex().substr(0, 12);
+    try {
+      const Time began = Clock::now();
+      NativeCode code = cache_.obtain(definition.id, definition.body);
+      const bool compiled = code.compiled;
+      if (compiled)
+        log::info("compiled {} in {:.3f} s", name, seconds_between(began, Clock::now()));
+      post_with_code(ref, std::move(code),
+                     [ref, compiled](Kernels& kernels) { kernels.on_built(ref, compiled); });
+    } catch (const std::exception& error) {
+      const bool repeatable = dynamic_cast<const CompileError*>(&error) != nullptr &&
+                              dynamic_cast<const CompilerInterrupted*>(&error) == nullptr;
+      post([=, reason = std::string(error.what())](Kernels& kernels) {
+        log::info("can't compile {}: {}", name, reason);
+        kernels.on_build_failed(ref, reason, repeatable);
+      });
+    }
+  });
+}
+
+}  // namespace kernelcast::worker

@@ -1,0 +1,50 @@
+// Gets native code from the cache or the compiler, off the event loop, and keeps it for runners.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include "kernel_registry/native_cache.hpp"
+#include "worker/kernels.hpp"
+
+namespace kernelcast::worker {
+
+/// Belongs to the thread that runs `io`.
+class CodeStore final : public Compilers {
+ public:
+  /// Is called on that thread, with an event to pass on to the state machine.
+  using Deliver = std::function<void(const std::function<void(Kernels&)>& event)>;
+
+  CodeStore(boost::asio::io_context& io, const std::filesystem::path& cache_dir,
+            const std::string& cpu, Deliver deliver);
+  /// Interrupts a compilation under way.
+  ~CodeStore();
+
+  void look_up(const wire::Define& definition) override;
+  void build(const wire::Define& definition) override;
+
+  /// The descriptor of a kernel that is ready.
+  [[nodiscard]] int code_of(KernelRef kernel) const { return code_.at(kernel).get(); }
+
+ private:
+  /// From any thread.
+  void post(std::function<void(Kernels&)> event);
+  void post_with_code(KernelRef kernel, NativeCode code, std::function<void(Kernels&)> event);
+
+  boost::asio::io_context& io_;
+  Deliver deliver_;
+  CompilerClient compiler_;
+  NativeCache cache_;
+  std::unordered_map<KernelRef, Descriptor> code_;
+  /// Two threads, so that a cached kernel never waits for another's compilation.
+  boost::asio::thread_pool finder_{1};
+  boost::asio::thread_pool builder_{1};
+};
+
+}  // namespace kernelcast::worker

@@ -1,0 +1,35 @@
+#include "worker/core.hpp"
+
+#include "support/overloaded.hpp"
+
+namespace kernelcast::worker {
+
+Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Runners& runners)
+    : kernels_(compilers, outbox_), slots_(hello.slots, runners, outbox_) {
+  outbox_.add(hello);
+}
+
+void Core::on_envelope(const Bytes& envelope, Time now) {
+  for (ByteReader reader(envelope.span()); !reader.done() && phase_ != Phase::dismissed;) {
+    const wire::Received received = wire::read_message(reader);
+    std::visit(
+        Overloaded{[&](const wire::Tasks& head) {
+                     if (!kernels_.ready(head.kernel))
+                       throw FormatError("a task's kernel is missing");
+                     slots_.on_tasks(head, envelope.slice(received.records), now);
+                   },
+                   [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records, now); },
+                   [&](const wire::Define& definition) { kernels_.on_define(definition); },
+                   [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
+                   [&](const wire::Welcome&) { phase_ = Phase::working; },
+                   [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },
+                   [&](const auto& /*other*/) { wire::throw_unexpected(received.message); }},
+        received.message);
+  }
+}
+
+void Core::leave() {
+  if (std::exchange(phase_, Phase::dismissed) != Phase::dismissed) outbox_.add(wire::Goodbye{});
+}
+
+}  // namespace kernelcast::worker

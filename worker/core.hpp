@@ -1,0 +1,34 @@
+// The worker's decisions, as a state machine without I/O: events in, messages and requests out.
+#pragma once
+
+#include "wire/envelope.hpp"
+#include "worker/kernels.hpp"
+#include "worker/slots.hpp"
+
+namespace kernelcast::worker {
+
+/// For one thread. Events from compilers go to `kernels()`, and those from runners to `slots()`.
+class Core {
+ public:
+  enum class Phase : std::uint8_t { joining, working, dismissed };
+
+  Core(const wire::WorkerHello& hello, Compilers& compilers, Runners& runners);
+
+  /// Throws an Error if the scheduler breaks the protocol.
+  void on_envelope(const Bytes& envelope, Time now);
+  /// Tells the scheduler, which runs the unfinished tasks elsewhere.
+  void leave();
+
+  Kernels& kernels() { return kernels_; }
+  Slots& slots() { return slots_; }
+  wire::Outbox& outbox() { return outbox_; }
+  [[nodiscard]] Phase phase() const { return phase_; }
+
+ private:
+  wire::Outbox outbox_;
+  Kernels kernels_;
+  Slots slots_;
+  Phase phase_ = Phase::joining;
+};
+
+}  // namespace kernelcast::worker

@@ -1,0 +1,48 @@
+// The worker's decisions about definitions: look in the cache, else compile, one at a time.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+
+#include "wire/envelope.hpp"
+#include "worker/host.hpp"
+
+namespace kernelcast::worker {
+
+class Kernels {
+ public:
+  Kernels(Compilers& compilers, wire::Outbox& outbox) : compilers_(compilers), outbox_(outbox) {}
+
+  void on_define(const wire::Define& definition);
+  void on_urge(KernelRef ref);
+  void on_cache_hit(KernelRef ref);
+  void on_cache_miss(KernelRef ref);
+  /// `compiled` is false if another process put the code in the cache meanwhile.
+  void on_built(KernelRef ref, bool compiled);
+  /// `repeatable` is whether it would fail again.
+  void on_build_failed(KernelRef ref, const std::string& reason, bool repeatable);
+
+  [[nodiscard]] bool ready(KernelRef ref) const;
+
+ private:
+  struct Kernel {
+    wire::Define definition;
+    bool ready = false;
+    bool urgent = false;
+    int interruptions = 0;
+  };
+
+  void become_ready(KernelRef ref);
+  void build_next();
+  void report(KernelRef ref, wire::KernelState state, const std::string& reason = {});
+
+  Compilers& compilers_;
+  wire::Outbox& outbox_;
+  std::unordered_map<KernelRef, Kernel> kernels_;
+  std::deque<KernelRef> to_build_;
+  bool building_ = false;
+  wire::WorkerCounts counts_;
+};
+
+}  // namespace kernelcast::worker

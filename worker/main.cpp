@@ -1,0 +1,57 @@
+// The command line of kernelcast-worker.
+#include <CLI/CLI.hpp>
+#include <unistd.h>
+
+#include "kernel_registry/native_cache.hpp"
+#include "support/host.hpp"
+#include "support/log.hpp"
+#include "support/programs.hpp"
+#include "wire/limits.hpp"
+#include "worker/shell.hpp"
+
+int main(int argc, char** argv) {
+  using namespace kernelcast;
+  worker::Options options{
+      .name = fmt::format("{}-{}", host_name(), ::getpid()),
+      .slots = std::min(static_cast<std::uint32_t>(available_cores()), wire::max_worker_slots)};
+  CLI::App app(
+      "Compiles a cluster's kernels for this host, and runs their tasks. Run one on each "
+      "host.",
+      "kernelcast-worker");
+  app.set_version_flag("--version", "kernelcast-worker " + std::string(version()));
+  app.add_option("--cluster", options.cluster_file, "The scheduler's cluster.json")
+      ->type_name("FILE")
+      ->envname("KERNELCAST_CLUSTER");
+  app.add_option("--slots", options.slots, "Tasks to run at once. Default: the available cores")
+      ->type_name("N")
+      ->check(CLI::Range(1U, wire::max_worker_slots).description(""));
+  app.add_option("--name", options.name, "Its name in status and timings. Default: HOST-PID")
+      ->type_name("NAME");
+  app.add_option("--cache-dir", options.cache_dir,
+                 "Where compiled kernels are kept. Default: KERNELCAST_CACHE_DIR, else under "
+                 "XDG_CACHE_HOME")
+      ->type_name("DIR");
+  app.add_option("--cpu", options.cpu,
+                 "Compile for this level, such as x86-64-v3, and not for this host's own CPU")
+      ->type_name("LEVEL");
+  app.add_option("--parent", options.supervision.parent)->group("");
+  app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
+  app.footer(
+      "Examples:\n"
+      "  kernelcast-worker --cluster ~/cluster/cluster.json\n"
+      "  kernelcast-worker --cluster cluster.json --slots 16 --cache-dir /scratch/$USER/kernels");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  const bool supervised = options.supervision.parent != 0;
+  log::start("worker", supervised ? log::Level::warning : log::Level::info);
+  return run_service([&] {
+    if (options.cluster_file.empty()) {
+      throw ArgumentError("no cluster is named: give --cluster FILE, or set KERNELCAST_CLUSTER");
+    }
+    if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
+    worker::run(options);
+  });
+}

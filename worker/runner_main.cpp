@@ -1,0 +1,143 @@
+// kernelcast-runner: the process that a slot's kernels run in. Only a worker starts one.
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <unordered_map>
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "kernel_registry/loader.hpp"
+#include "support/log.hpp"
+#include "support/process.hpp"
+#include "support/programs.hpp"
+#include "wire/limits.hpp"
+#include "worker/mailbox.hpp"
+#include "worker/shared_memory.hpp"
+
+namespace kernelcast::worker {
+namespace {
+
+/// A kernel's assertion hook has no other way to reach the board.
+mailbox::Board* assertion_board = nullptr;
+
+/// Loaded by its first task, so that a static constructor's crash has a task to blame.
+class LazyKernel {
+ public:
+  explicit LazyKernel(Descriptor code) : code_(std::move(code)) {}
+
+  CallOutcome call(ByteSpan arguments, std::uint32_t rows, ByteSink& results) {
+    if (!caller_ && !failure_) load();
+    if (failure_) return {failure_};
+    return rows == 0 ? caller_->call(arguments, results)
+                     : caller_->call_rows(arguments, rows, results);
+  }
+
+ private:
+  void load() {
+    try {
+      kernel_.emplace(std::move(code_),
+                      [](std::uint32_t label) { assertion_board->assertion = label + 1; });
+      caller_.emplace(*kernel_, wire::max_task_bytes);
+    } catch (const Error& error) {
+      failure_ = failure_of(error, FailureKind::compile);
+    }
+  }
+
+  Descriptor code_;
+  std::optional<LoadedKernel> kernel_;
+  std::optional<Caller> caller_;
+  std::optional<Failure> failure_;
+};
+
+class Runner {
+ public:
+  Runner() {
+    // Programs that a kernel starts must not keep the worker's socket or memory open.
+    for (const auto* file : {&socket_, &board_file_, &inbox_file_, &outbox_file_}) {
+      ::fcntl(file->get(), F_SETFD, FD_CLOEXEC);
+    }
+    assertion_board = &board_;
+  }
+
+  /// Returns once the worker is gone.
+  void serve() {
+    while (::send(socket_.get(), "", 1, MSG_NOSIGNAL) == 1 && wait_for_batch()) {
+      outbox_.clear();
+      while (const auto index = claim()) run(*index);
+      std::fflush(stdout);
+    }
+  }
+
+ private:
+  bool wait_for_batch() {
+    Descriptor code;
+    while (const auto command = mailbox::receive_command(socket_.get(), code)) {
+      if (command->verb == mailbox::Command::Verb::run) return inbox_.cover(command->inbox_bytes);
+      kernels_.try_emplace(command->kernel, std::move(code));
+      code = {};
+    }
+    return false;
+  }
+
+  std::optional<std::uint32_t> claim() {
+    mailbox::Claims claims = board_.claims.load();
+    while (claims.started < claims.allowed) {
+      if (board_.claims.compare_exchange_weak(claims, {claims.started + 1, claims.allowed})) {
+        return claims.started;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void run(std::uint32_t index) {
+    const auto& order = reinterpret_cast<const mailbox::Order*>(inbox_.data())[index];
+    outbox_.pad(ByteSink::alignment);
+    const std::size_t offset = outbox_.size();
+    const CallOutcome outcome =
+        kernels_.at(order.kernel)
+            .call({inbox_.data() + order.offset_bytes, order.size_bytes}, order.rows, outbox_);
+    if (outcome.failure) wire::encode_failure(outbox_, *outcome.failure);
+    board_.reports[index] = {offset, outbox_.size() - offset, outcome.run_ns,
+                             outcome.failure ? wire::Outcome::failure : wire::Outcome::value};
+    board_.finished.store(index + 1, std::memory_order_release);
+  }
+
+  Descriptor socket_{mailbox::socket_fd};
+  Descriptor board_file_{mailbox::board_fd};
+  Descriptor inbox_file_{mailbox::inbox_fd};
+  Descriptor outbox_file_{mailbox::outbox_fd};
+  Mapping board_mapping_{board_file_, Mapping::Access::write};
+  mailbox::Board& board_ = *reinterpret_cast<mailbox::Board*>(board_mapping_.data());
+  /// Read-only, so a kernel that writes to an input crashes before it harms another task's.
+  Mapping inbox_{inbox_file_, Mapping::Access::read};
+  SharedSink outbox_{outbox_file_};
+  std::unordered_map<KernelRef, LazyKernel> kernels_;
+};
+
+}  // namespace
+}  // namespace kernelcast::worker
+
+int main(int argc, char** argv) {
+  using namespace kernelcast;
+  const std::string_view first = argc > 1 ? argv[1] : "";
+  if (argc != 3 || first != "--parent") {
+    fmt::print("kernelcast-runner {}\n", version());
+    if (first != "--version") fmt::print("Runs kernels for kernelcast-worker, which starts it.\n");
+    return first == "--version" || first == "--help" ? 0 : 2;
+  }
+  follow_parent(static_cast<pid_t>(std::strtol(argv[2], nullptr, 10)), SIGKILL);
+  // What a kernel printed just before it crashed is what its author needs most.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  try {
+    worker::Runner runner;
+    runner.serve();
+    // Kernels' static destructors have no task to answer for them, so they don't run.
+    ::_exit(0);
+  } catch (const std::exception& error) {
+    log::error("a runner can't go on: {}", error.what());
+    ::_exit(1);
+  }
+}

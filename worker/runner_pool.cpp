@@ -1,0 +1,111 @@
+#include "worker/runner_pool.hpp"
+
+#include <cerrno>
+#include <csignal>
+
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include "support/programs.hpp"
+
+namespace kernelcast::worker {
+namespace {
+
+/// A shared object can't reliably be unloaded, so a runner that has loaded this many is replaced.
+constexpr std::size_t most_loads = 256;
+
+}  // namespace
+
+struct RunnerPool::Member {
+  Member(boost::asio::io_context& io, const std::filesystem::path& program)
+      : runner(program), socket(io, runner.socket()) {}
+  Member(const Member&) = delete;
+  Member& operator=(const Member&) = delete;
+  ~Member() { socket.release(); }
+
+  RunnerProcess runner;
+  boost::asio::posix::stream_descriptor socket;
+  bool was_ready = false;
+};
+
+RunnerPool::RunnerPool(boost::asio::io_context& io, SlotIndex count, Hooks hooks)
+    : io_(io),
+      hooks_(std::move(hooks)),
+      program_(find_program("kernelcast-runner")),
+      child_signals_(io, SIGCHLD),
+      members_(count) {
+  watch_children();
+  for (SlotIndex slot = 0; slot < count; ++slot) replace(slot);
+}
+
+RunnerPool::~RunnerPool() {
+  // All at once, so that they take their memory apart in parallel.
+  for (const auto& member : members_) member->runner.process().signal(SIGKILL);
+}
+
+void RunnerPool::start(SlotIndex slot, std::span<const Task> batch) {
+  members_[slot]->runner.start(batch, hooks_.find_code);
+}
+
+std::size_t RunnerPool::seal(SlotIndex slot) { return members_[slot]->runner.seal(); }
+
+std::size_t RunnerPool::started(SlotIndex slot) { return members_[slot]->runner.started(); }
+
+std::optional<Runners::Result> RunnerPool::result(SlotIndex slot, std::size_t index) {
+  return members_[slot]->runner.result(index);
+}
+
+void RunnerPool::kill(SlotIndex slot) { members_[slot]->runner.process().signal(SIGKILL); }
+
+void RunnerPool::replace(SlotIndex slot) {
+  members_[slot] = std::make_shared<Member>(io_, program_);
+  listen(slot);
+}
+
+void RunnerPool::listen(SlotIndex slot) {
+  members_[slot]->socket.async_wait(
+      boost::asio::posix::descriptor_base::wait_read,
+      [this, slot, member = std::weak_ptr(members_[slot])](boost::system::error_code /*error*/) {
+        if (!member.expired()) on_readable(slot);
+      });
+}
+
+void RunnerPool::on_readable(SlotIndex slot) {
+  Member& member = *members_[slot];
+  char byte = 0;
+  const ssize_t count = ::recv(member.runner.socket(), &byte, 1, MSG_DONTWAIT);
+  // The socket closes when the runner dies, which SIGCHLD then reports, with the cause. A runner
+  // whose kernel closed the socket exits at the end of its batch.
+  if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return;
+  listen(slot);
+  if (count < 0) return;
+
+  if (!std::exchange(member.was_ready, true)) stillbirths_ = 0;
+  if (member.runner.kernels_loaded() >= most_loads) return kill(slot);
+  hooks_.on_idle(slot);
+  member.runner.release_memory();
+  hooks_.on_quiet();
+}
+
+void RunnerPool::watch_children() {
+  child_signals_.async_wait([this](boost::system::error_code error, int /*signal*/) {
+    if (error) return;
+    watch_children();
+    for (SlotIndex slot = 0; slot < members_.size(); ++slot) {
+      if (const auto status = members_[slot]->runner.process().poll()) bury(slot, *status);
+    }
+    hooks_.on_quiet();
+  });
+}
+
+void RunnerPool::bury(SlotIndex slot, const ExitStatus& status) {
+  if (!members_[slot]->was_ready && ++stillbirths_ > 3 * members_.size()) {
+    throw Error(
+        fmt::format("{} keeps ending at its start, with {}", program_.string(), status.describe()));
+  }
+  hooks_.on_died(slot, members_[slot]->runner.crash(status));
+  replace(slot);
+}
+
+}  // namespace kernelcast::worker

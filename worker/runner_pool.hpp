@@ -1,0 +1,54 @@
+// Keeps a runner alive for each slot, and tells the state machine when one is idle or dead.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+
+#include "worker/runner_process.hpp"
+
+namespace kernelcast::worker {
+
+/// Belongs to the thread that runs `io`, which must be the process's first: runners end with the
+/// thread that starts them. If runners can't start at all, `io.run()` throws an Error.
+class RunnerPool final : public Runners {
+ public:
+  struct Hooks {
+    RunnerProcess::FindCode find_code;
+    std::function<void(SlotIndex)> on_idle;
+    std::function<void(SlotIndex, const Failure& crash)> on_died;
+    /// After either of those two.
+    std::function<void()> on_quiet;
+  };
+
+  RunnerPool(boost::asio::io_context& io, SlotIndex count, Hooks hooks);
+  ~RunnerPool();
+
+  void start(SlotIndex slot, std::span<const Task> batch) override;
+  std::size_t seal(SlotIndex slot) override;
+  std::size_t started(SlotIndex slot) override;
+  std::optional<Result> result(SlotIndex slot, std::size_t index) override;
+  void kill(SlotIndex slot) override;
+
+ private:
+  struct Member;
+
+  void replace(SlotIndex slot);
+  void listen(SlotIndex slot);
+  void on_readable(SlotIndex slot);
+  void watch_children();
+  void bury(SlotIndex slot, const ExitStatus& status);
+
+  boost::asio::io_context& io_;
+  Hooks hooks_;
+  std::filesystem::path program_;
+  boost::asio::signal_set child_signals_;
+  std::vector<std::shared_ptr<Member>> members_;
+  std::size_t stillbirths_ = 0;  ///< Runners in a row that died before they were ready.
+};
+
+}  // namespace kernelcast::worker

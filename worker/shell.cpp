@@ -1,0 +1,111 @@
+#include "worker/shell.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "support/log.hpp"
+#include "wire/connection.hpp"
+#include "worker/code_store.hpp"
+#include "worker/core.hpp"
+#include "worker/runner_pool.hpp"
+
+namespace kernelcast::worker {
+namespace {
+
+class Shell final : wire::Connection::Listener {
+ public:
+  Shell(const Options& options, const wire::ClusterFile& cluster)
+      : options_(options),
+        signals_(io_, SIGINT, SIGTERM),
+        timer_(io_),
+        code_(io_, options.cache_dir, options.cpu,
+              [this](const auto& event) {
+                event(core_.kernels());
+                on_quiet();
+              }),
+        runners_(io_, options.slots, runner_hooks()),
+        core_(
+            {options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu},
+            code_, runners_),
+        connection_(io_, cluster, *this) {}
+
+  void run() {
+    options_.supervision.begin();
+    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
+      core_.leave();
+      on_quiet();
+    });
+    on_quiet();
+    io_.run();
+    if (core_.phase() != Core::Phase::dismissed) throw ClusterError(loss_);
+    log::info("stopped");
+  }
+
+ private:
+  RunnerPool::Hooks runner_hooks() {
+    return {.find_code = [this](KernelRef kernel) { return code_.code_of(kernel); },
+            .on_idle = [this](SlotIndex slot) { core_.slots().on_runner_idle(slot); },
+            .on_died =
+                [this](SlotIndex slot, const Failure& crash) {
+                  core_.slots().on_runner_died(slot, crash, Clock::now());
+                },
+            .on_quiet = [this] { on_quiet(); }};
+  }
+
+  void on_envelope(const Bytes& envelope) override {
+    const bool was_joining = core_.phase() == Core::Phase::joining;
+    core_.on_envelope(envelope, Clock::now());
+    if (was_joining && core_.phase() == Core::Phase::working) {
+      log::info("joined as {}, with {} slots", options_.name, options_.slots);
+      options_.supervision.announce_ready();
+    }
+  }
+
+  void on_closed(const std::string& reason) override {
+    loss_ = reason;
+    io_.stop();
+  }
+
+  void on_quiet() override {
+    const bool dismissed = core_.phase() == Core::Phase::dismissed;
+    if (!dismissed) core_.slots().advance(Clock::now());
+    if (!core_.outbox().empty()) connection_.send(core_.outbox().take());
+    if (dismissed) return io_.stop();
+    if (const auto due = core_.slots().deadline()) wake_at(*due);
+  }
+
+  /// A timer that is set too early is left alone: a needless wake-up costs less than setting it
+  /// again for every batch.
+  void wake_at(Time due) {
+    if (timer_set_ && timer_.expiry() <= due) return;
+    timer_set_ = true;
+    timer_.expires_at(due);
+    timer_.async_wait([this](boost::system::error_code error) {
+      if (error) return;
+      timer_set_ = false;
+      on_quiet();
+    });
+  }
+
+  Options options_;
+  boost::asio::io_context io_{1};
+  boost::asio::signal_set signals_;
+  boost::asio::steady_timer timer_;
+  bool timer_set_ = false;
+  std::string loss_;
+  CodeStore code_;
+  RunnerPool runners_;
+  Core core_;
+  wire::Connection connection_;
+};
+
+}  // namespace
+
+void run(const Options& options) {
+  Shell(options, wire::read_cluster_file(options.cluster_file)).run();
+}
+
+}  // namespace kernelcast::worker

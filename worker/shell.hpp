@@ -1,0 +1,24 @@
+// Connects the worker's state machine to the scheduler, runners, compilers, signals and the clock.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "support/service.hpp"
+
+namespace kernelcast::worker {
+
+struct Options {
+  std::filesystem::path cluster_file;
+  std::string name;
+  std::uint32_t slots = 1;
+  std::filesystem::path cache_dir;
+  std::string cpu;  ///< A level to compile for, or empty for this host's own CPU.
+  Supervision supervision;
+};
+
+/// Returns when the cluster is stopped, or on a signal. Throws a ClusterError if the scheduler
+/// can't be reached or is lost.
+void run(const Options& options);
+
+}  // namespace kernelcast::worker

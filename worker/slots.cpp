@@ -1,0 +1,213 @@
+#include "worker/slots.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace kernelcast::worker {
+namespace {
+
+/// A batch is at least worth waking a runner for, and at most what its first result should wait.
+constexpr std::uint64_t least_batch_ns = 20'000;
+constexpr std::uint64_t most_batch_ns = 1'000'000;
+constexpr int most_false_starts = 3;
+
+}  // namespace
+
+Slots::Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox)
+    : runners_(runners), outbox_(outbox), slots_(count) {}
+
+void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
+  for (ByteReader reader(records.span()); !reader.done();) {
+    const wire::TaskRecord record = wire::read_task(reader);
+    queue_.push_back({.client = head.client,
+                      .id = record.task,
+                      .kernel = head.kernel,
+                      .rows = record.rows,
+                      .attempt = record.attempt,
+                      .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
+                      .timeout_s = head.options.timeout_s,
+                      .arrived = now,
+                      .arguments = records.slice(record.arguments)});
+    queue_cost_ns_ += queue_.back().cost_ns;
+  }
+}
+
+void Slots::on_cancel(const wire::Cancel& head, ByteSpan records, Time now) {
+  std::vector<wire::TaskId> ids;
+  for (ByteReader reader(records); !reader.done();) ids.push_back(reader.get<wire::TaskId>());
+  std::ranges::sort(ids);
+  const auto named = [&](const Task& task) {
+    return task.client == head.client && std::ranges::binary_search(ids, task.id);
+  };
+
+  for (SlotIndex index = 0; index < slots_.size(); ++index) {
+    Slot& slot = slots_[index];
+    bool affected = false;
+    for (Task& task : std::span(slot.batch).subspan(slot.reported)) {
+      if (named(task)) task.cancelled = affected = true;
+    }
+    if (!affected || slot.phase == Phase::killed) continue;
+    // Sealed first, so that the kill can't hit the next task of the batch.
+    seal(index, now);
+    if (slot.reported < slot.batch.size() && slot.batch.back().cancelled) kill(index);
+  }
+  std::erase_if(queue_, [&](const Task& task) {
+    if (!named(task)) return false;
+    queue_cost_ns_ -= task.cost_ns;
+    return true;
+  });
+}
+
+void Slots::on_runner_idle(SlotIndex index) {
+  Slot& slot = slots_[index];
+  if (slot.phase == Phase::killed || slot.phase == Phase::idle) return;
+  report_finished(index);
+  if (slot.reported < slot.batch.size()) {
+    // Only a kernel that wrote over the runner's own memory leaves a result missing.
+    runners_.kill(index);
+    return;
+  }
+  slot = {.phase = Phase::idle,
+          .batch = std::move(slot.batch),
+          .false_starts = slot.reported > 0 ? 0 : slot.false_starts};
+  slot.batch.clear();
+  idle_.push_back(index);
+}
+
+void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
+  Slot& slot = slots_[index];
+  std::erase(idle_, index);
+  int false_starts = 0;
+  if (!slot.batch.empty()) {
+    report_finished(index);
+    const std::size_t started = runners_.started(index);
+    false_starts = started == 0 ? slot.false_starts + 1 : 0;
+    // A runner that died between two tasks was not on either, unless that keeps happening.
+    if (slot.reported < slot.batch.size() &&
+        (started > slot.reported || false_starts >= most_false_starts ||
+         slot.phase == Phase::killed)) {
+      const Failure late{FailureKind::timeout, fmt::format("was stopped at its timeout of {} s",
+                                                           slot.batch[slot.reported].timeout_s)};
+      report_failure(slot, slot.phase == Phase::killed ? late : crash, now);
+    }
+    requeue_after(slot, slot.reported);
+  }
+  slot = {.false_starts = false_starts};
+}
+
+void Slots::advance(Time now) {
+  for (SlotIndex index = 0; index < slots_.size(); ++index) {
+    const auto due = deadline_of(slots_[index]);
+    if (!due || now < *due) continue;
+    if (slots_[index].phase == Phase::open) {
+      seal(index, now);
+    } else {
+      kill(index);
+    }
+  }
+  while (!queue_.empty() && !idle_.empty()) {
+    start_batch(idle_.back(), now);
+    idle_.pop_back();
+  }
+  if (!queue_.empty() && now >= queue_.front().arrived + queue_patience) return_queue();
+}
+
+std::optional<Time> Slots::deadline_of(const Slot& slot) {
+  if (slot.phase == Phase::open) return slot.batch_began + batch_patience;
+  if (slot.phase != Phase::sealed || slot.reported == slot.batch.size()) return std::nullopt;
+  constexpr double never_s = 1e9;
+  const std::chrono::duration<double> timeout(slot.batch.back().timeout_s);
+  if (timeout.count() <= 0 || timeout.count() > never_s) return std::nullopt;
+  return slot.last_began + std::chrono::ceil<Clock::duration>(timeout);
+}
+
+std::optional<Time> Slots::deadline() const {
+  std::optional<Time> first;
+  if (!queue_.empty()) first = queue_.front().arrived + queue_patience;
+  for (const Slot& slot : slots_) {
+    if (const auto due = deadline_of(slot)) first = std::min(*due, first.value_or(*due));
+  }
+  return first;
+}
+
+void Slots::start_batch(SlotIndex index, Time now) {
+  Slot& slot = slots_[index];
+  const std::uint64_t share_ns =
+      std::clamp(queue_cost_ns_ / idle_.size(), least_batch_ns, most_batch_ns);
+  std::vector<KernelRef> kernels;
+  for (std::uint64_t cost_ns = 0; !queue_.empty() && slot.batch.size() < max_batch_tasks;) {
+    Task& task = queue_.front();
+    cost_ns += task.cost_ns;
+    if (std::ranges::find(kernels, task.kernel) == kernels.end()) kernels.push_back(task.kernel);
+    if (!slot.batch.empty() && (cost_ns > share_ns || kernels.size() > max_batch_kernels)) break;
+    queue_cost_ns_ -= task.cost_ns;
+    slot.batch.push_back(std::move(task));
+    queue_.pop_front();
+  }
+  slot.phase = slot.batch.size() == 1 ? Phase::sealed : Phase::open;
+  slot.batch_began = slot.last_began = now;
+  runners_.start(index, slot.batch);
+}
+
+void Slots::seal(SlotIndex index, Time now) {
+  Slot& slot = slots_[index];
+  if (slot.phase == Phase::open) {
+    requeue_after(slot, std::min(runners_.seal(index), slot.batch.size()));
+    slot.phase = Phase::sealed;
+    if (slot.batch.size() > 1) slot.last_began = now;
+  }
+  report_finished(index);
+}
+
+void Slots::requeue_after(Slot& slot, std::size_t kept) {
+  for (; slot.batch.size() > kept; slot.batch.pop_back()) {
+    if (slot.batch.back().cancelled) continue;
+    queue_cost_ns_ += slot.batch.back().cost_ns;
+    queue_.push_front(std::move(slot.batch.back()));
+  }
+}
+
+void Slots::report_finished(SlotIndex index) {
+  Slot& slot = slots_[index];
+  while (slot.reported < slot.batch.size()) {
+    const auto result = runners_.result(index, slot.reported);
+    if (!result) break;
+    report(slot, *result);
+  }
+}
+
+void Slots::report(Slot& slot, const Runners::Result& result) {
+  const Task& task = slot.batch[slot.reported++];
+  const float queued_s = seconds_between(task.arrived, slot.batch_began) + slot.reported_run_s;
+  slot.reported_run_s += result.run_s;
+  if (task.cancelled) return;
+  outbox_.add(wire::Results{task.client}, wire::ResultRecord{.task = task.id,
+                                                             .attempt = task.attempt,
+                                                             .outcome = result.outcome,
+                                                             .queued_s = queued_s,
+                                                             .run_s = result.run_s,
+                                                             .payload = result.payload});
+}
+
+void Slots::report_failure(Slot& slot, const Failure& failure, Time now) {
+  Buffer payload;
+  wire::encode_failure(payload, failure);
+  const float run_s = std::max(0.0F, seconds_between(slot.batch_began, now) - slot.reported_run_s);
+  report(slot, {wire::Outcome::failure, payload.span(), run_s});
+}
+
+void Slots::kill(SlotIndex index) {
+  slots_[index].phase = Phase::killed;
+  runners_.kill(index);
+}
+
+void Slots::return_queue() {
+  for (const Task& task : std::exchange(queue_, {})) {
+    outbox_.add(wire::Returned{task.client},
+                wire::TaskRecord{.task = task.id, .attempt = task.attempt});
+  }
+  queue_cost_ns_ = 0;
+}
+
+}  // namespace kernelcast::worker

@@ -1,0 +1,75 @@
+// The worker's decisions about tasks: batching them for runners, and whom to blame for a crash.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/envelope.hpp"
+#include "worker/host.hpp"
+
+namespace kernelcast::worker {
+
+class Slots {
+ public:
+  /// A batch that runs longer gives up its unstarted tasks, and its finished ones are sent off.
+  static constexpr std::chrono::milliseconds batch_patience{2};
+  /// A queue whose first task has waited longer goes back to the scheduler, which sized it for
+  /// shorter tasks than these turned out to be.
+  static constexpr std::chrono::milliseconds queue_patience{20};
+
+  /// No slot takes a task before its first `on_runner_idle`.
+  Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox);
+
+  void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
+  void on_cancel(const wire::Cancel& head, ByteSpan records, Time now);
+  /// The runner has just started, or has finished its batch.
+  void on_runner_idle(SlotIndex index);
+  /// `crash` is what to report for the task that it was on.
+  void on_runner_died(SlotIndex index, const Failure& crash, Time now);
+
+  /// Starts batches, and acts on whatever is overdue.
+  void advance(Time now);
+  /// When `advance` is next needed, if no event comes first. An idle worker has no deadline.
+  [[nodiscard]] std::optional<Time> deadline() const;
+
+ private:
+  enum class Phase : std::uint8_t {
+    starting,
+    idle,
+    open,    ///< Running a batch, and free to go on to its next task.
+    sealed,  ///< Running the last task of its batch.
+    killed,
+  };
+
+  struct Slot {
+    Phase phase = Phase::starting;
+    std::vector<Task> batch;
+    std::size_t reported = 0;  ///< Tasks of the batch whose results have been sent.
+    float reported_run_s = 0;
+    Time batch_began;
+    Time last_began;  ///< Once sealed: when its last task began, at the latest.
+    /// Runners in a row that died with a batch before they started on it.
+    int false_starts = 0;
+  };
+
+  void start_batch(SlotIndex index, Time now);
+  void seal(SlotIndex index, Time now);
+  void requeue_after(Slot& slot, std::size_t kept);
+  void report_finished(SlotIndex index);
+  void report(Slot& slot, const Runners::Result& result);
+  void report_failure(Slot& slot, const Failure& failure, Time now);
+  void kill(SlotIndex index);
+  void return_queue();
+  [[nodiscard]] static std::optional<Time> deadline_of(const Slot& slot);
+
+  Runners& runners_;
+  wire::Outbox& outbox_;
+  std::vector<Slot> slots_;
+  std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.
+  std::deque<Task> queue_;
+  std::uint64_t queue_cost_ns_ = 0;
+};
+
+}  // namespace kernelcast::worker
