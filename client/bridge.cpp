@@ -1,0 +1,149 @@
+// The library's side of the functions that the public templates call.
+#include <algorithm>
+
+#include <boost/container/small_vector.hpp>
+#include <fmt/core.h>
+
+#include <kernelcast/detail/bridge.hpp>
+
+#include "client/declared_call.hpp"
+#include "client/session.hpp"
+
+namespace kernelcast::detail {
+namespace {
+
+ValueView view_of(ValueRef value) {
+  return {static_cast<const std::byte*>(value.data), value.extents};
+}
+
+[[noreturn]] void throw_row_failure(std::int64_t row, const Failure& failure) {
+  throw_failure({failure.kind, fmt::format("row {}: {}", row, failure.message)}, row);
+}
+
+}  // namespace
+
+KernelHandle define(Session& session, const Source& source, const KernelOptions& options,
+                    const DeclaredCall& call) {
+  Definition definition = session.compiler().define(source, options);
+  check_declared_call(definition, call);
+  return session.add(std::move(definition));
+}
+
+KernelHandle find_kernel(Session& session, const std::string& reference, const DeclaredCall& call) {
+  KernelHandle kernel = session.find(reference);
+  check_declared_call(kernel->definition(), call);
+  return kernel;
+}
+
+std::string kernel_id(const RemoteKernel& kernel) { return kernel.definition().id.hex(); }
+
+const std::string& kernel_name(const RemoteKernel& kernel) { return kernel.definition().name; }
+
+void throw_out_of_range(const RemoteKernel& kernel, std::size_t input, const std::string& value) {
+  const Port& port = kernel.inputs()[input];
+  throw ArgumentError(fmt::format("{}: argument {} is {}, which doesn't fit the kernel's {}",
+                                  kernel_name(kernel), port.name, value, describe(port.type)));
+}
+
+void throw_wrong_length(std::size_t declared, std::size_t length) {
+  throw ArgumentError(fmt::format("a result is declared as a std::array of {}, but has {} elements",
+                                  declared, length));
+}
+
+std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
+                            const TaskOptions& options, std::span<const ValueRef> arguments) {
+  boost::container::small_vector<ValueView, 16> views;
+  for (const ValueRef& argument : arguments) views.push_back(view_of(argument));
+  return session.submit(kernel, {views.data(), views.size()}, options);
+}
+
+struct MapBuilder::State {
+  KernelHandle kernel;
+  Time began = Clock::now();
+  std::vector<Column> columns;
+
+  [[nodiscard]] const Type& next_type() const { return kernel->inputs()[columns.size()].type; }
+};
+
+MapBuilder::MapBuilder(const KernelHandle& kernel) : state_(std::make_unique<State>(kernel)) {}
+
+MapBuilder::~MapBuilder() = default;
+
+void MapBuilder::add_whole(ValueRef value) {
+  state_->columns.push_back(Column::whole(state_->next_type(), view_of(value)));
+}
+
+void MapBuilder::add_column() { state_->columns.emplace_back(state_->next_type()); }
+
+void MapBuilder::add_rows(ValueRef first, std::size_t count) {
+  Column& column = state_->columns.back();
+  const ValueView view = view_of(first);
+  if (count == 1) return column.append(view);
+  const ByteSpan data(view.data, count * size_bytes_of(column.type(), view.extents));
+  column.append({Layout::dense, data, view.extents}, static_cast<std::int64_t>(count));
+}
+
+std::shared_ptr<Job> MapBuilder::submit(Session& session, const TaskOptions& options) {
+  const std::int64_t rows = std::ranges::find_if(state_->columns, [](const Column& column) {
+                              return column.layout() != Layout::whole;
+                            })->rows();
+  return session.map(state_->kernel, std::move(state_->columns), rows, options, state_->began);
+}
+
+bool is_done(const Job& job) { return job.done(); }
+
+void wait(const Job& job) { job.wait(); }
+
+bool wait_for(const Job& job, std::chrono::duration<double> limit) {
+  // Longer waits would overflow a count of nanoseconds.
+  constexpr std::chrono::duration<double> forever(1e9);
+  if (limit > forever) return job.wait();
+  if (!(limit.count() > 0)) return job.done();
+  return job.wait(std::chrono::ceil<std::chrono::nanoseconds>(limit));
+}
+
+bool cancel(Job& job) { return job.cancel(); }
+
+Timing timing_of(const Job& job) { return job.timing(); }
+
+void check(const Job& job) {
+  if (!job.is_map()) return void(job.payload());
+  const auto& failures = job.rows().failures;
+  if (!failures.empty()) throw_row_failure(failures.begin()->first, failures.begin()->second);
+}
+
+std::map<std::int64_t, std::exception_ptr> row_errors(const Job& job) {
+  std::map<std::int64_t, std::exception_ptr> errors;
+  if (!job.is_map()) return errors;
+  for (const auto& [row, failure] : job.rows().failures) {
+    try {
+      throw_row_failure(row, failure);
+    } catch (const Error&) {
+      errors.emplace(row, std::current_exception());
+    }
+  }
+  return errors;
+}
+
+void read_task(const Job& job, std::span<ValueRef> results) {
+  ByteReader reader(job.payload());
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const ValueView value = unpack_value(reader, job.kernel().results()[index].type);
+    results[index] = {value.data, value.extents};
+  }
+}
+
+std::size_t row_count(const Job& job) {
+  return static_cast<std::size_t>(job.rows().columns.front().rows());
+}
+
+bool read_row(const Job& job, std::size_t row, std::span<ValueRef> results) {
+  const MapResults& rows = job.rows();
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const ValueView value = rows.columns[index].row(static_cast<std::int64_t>(row));
+    results[index] = {value.data, value.extents};
+  }
+  return !rows.failures.contains(static_cast<std::int64_t>(row));
+}
+
+}  // namespace kernelcast::detail

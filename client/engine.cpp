@@ -1,0 +1,181 @@
+#include "client/engine.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+
+#include "support/hash.hpp"
+#include "wire/connection.hpp"
+
+namespace kernelcast::detail {
+
+/// The state machine is used under one lock, by callers and by the I/O thread in turn. Only that
+/// thread touches the connection.
+class Engine::Shell final : wire::Connection::Listener {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  explicit Shell(const wire::ClusterFile& cluster) {
+    connection_.emplace(io_, cluster, static_cast<wire::Connection::Listener&>(*this));
+    on_quiet();
+    thread_ = std::thread([this] { run(); });
+  }
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell() { close(); }
+
+  /// Throws a ClusterError if the connection has ended.
+  void check_open() const {
+    if (core.closed()) throw ClusterError(core.closed()->message);
+  }
+
+  /// Sleeps until `condition` holds. Throws a ClusterError if the connection ends first.
+  template <class Condition>
+  void wait_until(Lock& lock, Condition condition) {
+    for (check_open(); !condition(); check_open()) news.wait(lock);
+  }
+
+  /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
+  /// to the outbox, more can gather there at no cost: that is the batching.
+  void release(Lock& lock) {
+    const bool wake_sender = !core.outbox().empty() && !std::exchange(send_due_, true);
+    const bool wake_callers = core.take_news();
+    lock.unlock();
+    if (wake_sender) boost::asio::post(io_, [this] { on_quiet(); });
+    if (wake_callers) news.notify_all();
+  }
+
+  void close() {
+    if (!thread_.joinable()) return;
+    Lock lock(mutex);
+    core.close({FailureKind::cancelled, "the client was closed"});
+    release(lock);
+    boost::asio::post(io_, [this] {
+      on_quiet();
+      io_.stop();
+    });
+    thread_.join();
+    connection_.reset();
+  }
+
+  std::mutex mutex;
+  std::condition_variable news;
+  Core core{wire::ClientId{random_u64()}};
+
+ private:
+  void run() {
+    const auto busy = boost::asio::make_work_guard(io_);
+    try {
+      io_.run();
+    } catch (const std::exception& error) {
+      on_closed(std::string("the client's connection failed: ") + error.what());
+    }
+  }
+
+  void on_envelope(const Bytes& envelope) override {
+    const Time now = Clock::now();
+    const Lock lock(mutex);
+    core.on_envelope(envelope, now);
+  }
+
+  void on_quiet() override {
+    Lock lock(mutex);
+    send_due_ = false;
+    auto envelopes = core.outbox().take();
+    release(lock);
+    if (!envelopes.empty()) connection_->send(std::move(envelopes));
+  }
+
+  void on_closed(const std::string& reason) override {
+    Lock lock(mutex);
+    core.close({FailureKind::cluster, reason});
+    release(lock);
+  }
+
+  boost::asio::io_context io_{1};
+  std::optional<wire::Connection> connection_;
+  bool send_due_ = false;
+  std::thread thread_;
+};
+
+Engine::Engine(const wire::ClusterFile& cluster) : shell_(std::make_unique<Shell>(cluster)) {
+  Shell::Lock lock(shell_->mutex);
+  shell_->wait_until(lock, [&] { return shell_->core.welcomed(); });
+}
+
+Engine::~Engine() = default;
+
+void Engine::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments,
+                    Time began) {
+  Core& core = shell_->core;
+  Shell::Lock lock(shell_->mutex);
+  shell_->wait_until(lock, [&] {
+    if (core.has_room(arguments.size())) return true;
+    core.want_room();
+    return false;
+  });
+  const Time now = Clock::now();
+  ticket.submit_s = seconds_between(began, now);
+  core.submit(ticket, options, arguments, now);
+  shell_->release(lock);
+}
+
+void Engine::start_map(Ticket& ticket, Time began) {
+  Shell::Lock lock(shell_->mutex);
+  shell_->check_open();
+  const Time now = Clock::now();
+  ticket.submit_s = seconds_between(began, now);
+  shell_->core.start_map(ticket, now);
+  shell_->release(lock);
+}
+
+bool Engine::cancel(Ticket& ticket) {
+  Shell::Lock lock(shell_->mutex);
+  if (ticket.done) return false;
+  shell_->core.cancel(ticket, Clock::now());
+  shell_->release(lock);
+  return true;
+}
+
+bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit) {
+  Shell::Lock lock(shell_->mutex);
+  const auto done = [&] { return ticket.done.load(); };
+  if (done()) return true;
+  ticket.awaited = true;
+  if (limit) return shell_->news.wait_for(lock, *limit, done);
+  shell_->news.wait(lock, done);
+  return true;
+}
+
+Core::Reply Engine::ask(const std::function<wire::RequestId(Core&)>& request) {
+  Shell::Lock lock(shell_->mutex);
+  shell_->check_open();
+  const wire::RequestId id = request(shell_->core);
+  shell_->release(lock);
+
+  lock.lock();
+  std::optional<Core::Reply> reply;
+  shell_->wait_until(lock, [&] { return (reply = shell_->core.take_reply(id)).has_value(); });
+  if (const auto* refused = std::get_if<wire::Refused>(&*reply)) throw_failure(refused->failure);
+  return std::move(*reply);
+}
+
+void Engine::stop_cluster() {
+  Shell::Lock lock(shell_->mutex);
+  shell_->check_open();
+  shell_->core.stop_cluster();
+  shell_->release(lock);
+
+  lock.lock();
+  shell_->news.wait(lock, [&] { return shell_->core.closed().has_value(); });
+  if (!shell_->core.dismissed()) shell_->check_open();
+}
+
+void Engine::close() { shell_->close(); }
+
+}  // namespace kernelcast::detail

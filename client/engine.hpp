@@ -1,0 +1,42 @@
+// Connects the client's state machine to the network, on a thread of its own, and to its callers.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "client/core.hpp"
+#include "wire/cluster_file.hpp"
+
+namespace kernelcast::detail {
+
+/// Safe to use from many threads. Once it is closed, or the scheduler is lost, calls that need the
+/// cluster throw a ClusterError.
+class Engine {
+ public:
+  /// Returns once the scheduler has answered. Throws a ClusterError.
+  explicit Engine(const wire::ClusterFile& cluster);
+  ~Engine();
+
+  /// Waits while the window is full. `began` is when the caller set about this task.
+  void submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments, Time began);
+  void start_map(Ticket& ticket, Time began);
+  /// False if it was done already.
+  bool cancel(Ticket& ticket);
+  /// Whether it is done.
+  bool wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit);
+
+  /// Makes a request of the state machine, and waits for the reply. Throws a refusal.
+  Core::Reply ask(const std::function<wire::RequestId(Core&)>& request);
+  void stop_cluster();
+
+  /// Cancels all that is unfinished, and ends the thread. Not from two threads at once.
+  void close();
+
+ private:
+  class Shell;
+  std::unique_ptr<Shell> shell_;
+};
+
+}  // namespace kernelcast::detail

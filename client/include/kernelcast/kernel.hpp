@@ -1,0 +1,45 @@
+// A handle to a kernel, typed as its caller sees it.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include <kernelcast/detail/bridge.hpp>
+#include <kernelcast/error.hpp>
+#include <kernelcast/types.hpp>
+
+namespace kernelcast {
+
+/// `Call` is a function type, such as `double(std::span<const double>)`: the kernel's inputs
+/// without the dimensions that are filled in, and as its result the returned value, then the
+/// outputs, in a tuple if there are several. Cheap to copy, and usable with any Client.
+template <class Call>
+class Kernel {
+ public:
+  /// Has no kernel until another is assigned to it. Using it before then throws an Error.
+  Kernel() = default;
+
+  /// 64 hex digits.
+  [[nodiscard]] std::string id() const { return detail::kernel_id(*handle()); }
+  /// The entry function's name.
+  [[nodiscard]] std::string name() const { return detail::kernel_name(*handle()); }
+
+  /// The same kernel, whose tasks have these options in place of its present ones.
+  [[nodiscard]] Kernel options(const TaskOptions& options) const { return {handle(), options}; }
+
+ private:
+  friend class Client;
+
+  Kernel(detail::KernelHandle handle, const TaskOptions& options)
+      : handle_(std::move(handle)), options_(options) {}
+
+  [[nodiscard]] const detail::KernelHandle& handle() const {
+    if (!handle_) throw Error("this kernel is empty, or was moved from");
+    return handle_;
+  }
+
+  detail::KernelHandle handle_;
+  TaskOptions options_;
+};
+
+}  // namespace kernelcast

@@ -1,0 +1,11 @@
+// All of Kernelcast's C++ interface. Start reading at client.hpp.
+#pragma once
+
+#include <kernelcast/client.hpp>
+#include <kernelcast/error.hpp>
+#include <kernelcast/future.hpp>
+#include <kernelcast/kernel.hpp>
+#include <kernelcast/source.hpp>
+#include <kernelcast/status.hpp>
+#include <kernelcast/types.hpp>
+#include <kernelcast/view.hpp>

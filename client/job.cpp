@@ -1,0 +1,88 @@
+#include "client/job.hpp"
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "client/engine.hpp"
+
+namespace kernelcast::detail {
+namespace {
+
+wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& options) {
+  constexpr int most_retries = std::numeric_limits<std::uint16_t>::max();
+  const std::string& name = kernel.definition().name;
+  if (options.timeout && !(options.timeout->count() > 0)) {
+    throw ArgumentError(fmt::format("{}: timeout is {} s, but must be more than 0", name,
+                                    options.timeout->count()));
+  }
+  if (options.retries < 0 || options.retries > most_retries) {
+    throw ArgumentError(fmt::format("{}: retries is {}, but must be from 0 to {}", name,
+                                    options.retries, most_retries));
+  }
+  // Beyond any run, and small enough for the integer that msgpack makes of a whole number.
+  constexpr double forever_s = 1e12;
+  return {options.timeout ? std::min(options.timeout->count(), forever_s) : 0,
+          static_cast<std::uint16_t>(options.retries), options.priority};
+}
+
+}  // namespace
+
+Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, ByteSpan arguments,
+         Time began)
+    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
+  try {
+    kernel_->engine().submit(ticket_, run_options(*kernel_, options), arguments, began);
+  } catch (const LimitError& error) {
+    throw_failure(kernel_->labelled({FailureKind::limit, error.what()}));
+  }
+}
+
+Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, MapPlan plan,
+         Time began)
+    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
+  ticket_.map = std::make_unique<Ticket::Map>(std::move(plan), run_options(*kernel_, options));
+  kernel_->engine().start_map(ticket_, began);
+}
+
+bool Job::wait(std::optional<std::chrono::nanoseconds> limit) const {
+  return done() || kernel_->engine().wait(ticket_, limit);
+}
+
+bool Job::cancel() { return !done() && kernel_->engine().cancel(ticket_); }
+
+std::int64_t Job::rows_done() const {
+  return is_map() ? ticket_.map->rows_done.load(std::memory_order_relaxed) : 0;
+}
+
+void Job::wait_for_success() const {
+  wait();
+  if (ticket_.failure) throw_failure(kernel_->labelled(*ticket_.failure));
+}
+
+ByteSpan Job::payload() const {
+  wait_for_success();
+  return ticket_.payload();
+}
+
+std::vector<Value> Job::values() const {
+  ByteReader reader(payload());
+  std::vector<Value> values;
+  for (const Port& port : kernel_->results()) {
+    values.push_back(Value::copy_of(port.type, unpack_value(reader, port.type)));
+  }
+  return values;
+}
+
+const MapResults& Job::rows() const {
+  wait_for_success();
+  return ticket_.map->plan.results();
+}
+
+Timing Job::timing() const {
+  wait();
+  return {ticket_.submit_s,   ticket_.queued_s, ticket_.compile_s,
+          ticket_.transfer_s, ticket_.run_s,    ticket_.worker != nullptr ? *ticket_.worker : ""};
+}
+
+}  // namespace kernelcast::detail

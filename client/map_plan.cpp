@@ -1,0 +1,144 @@
+#include "client/map_plan.hpp"
+
+#include <algorithm>
+
+namespace kernelcast::detail {
+namespace {
+
+/// A piece is long enough to dwarf its messages, and small enough to stay in a core's cache.
+constexpr double piece_s = 0.002;
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr std::int64_t most_piece_rows = std::int64_t{1} << 20;
+constexpr std::size_t pieces_out_per_slot = 3;
+constexpr std::int64_t parts_per_failure = 8;
+
+std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
+  return (count + parts - 1) / parts;
+}
+
+}  // namespace
+
+MapPlan::MapPlan(std::vector<Column> arguments, std::int64_t rows,
+                 const std::vector<Type>& result_types)
+    : arguments_(std::move(arguments)), rows_(rows) {
+  for (const Column& column : arguments_) {
+    if (column.layout() == Layout::whole) whole_bytes_ += column.slice(0, 1).data.size();
+  }
+  for (const Type& type : result_types) results_.columns.emplace_back(type);
+}
+
+std::size_t MapPlan::argument_bytes(Piece piece) const {
+  std::size_t size = 0;
+  for (const Column& column : arguments_) size += column.slice(piece.first, piece.rows).data.size();
+  return size - whole_bytes_;
+}
+
+std::int64_t MapPlan::piece_rows(std::uint64_t slots) const {
+  if (!row_time_.known()) return 1;
+  // Later rows may cost far more than those seen, so no piece gets a large share of what is left.
+  const auto shares = static_cast<std::int64_t>(4 * slots);
+  const std::int64_t left = rows_ - rows_cut_;
+  const std::int64_t share = std::max(divide_up(left, shares), rows_ / (64 * shares));
+  std::int64_t rows = std::min({left, share, 2 * rows_done_, most_piece_rows});
+
+  // What every piece carries is paid for again with each, so then pieces are worth more.
+  const double target_s = std::max(piece_s, 1e-8 * static_cast<double>(whole_bytes_));
+  const std::size_t target_bytes = std::max(piece_bytes, whole_bytes_);
+  const double affordable =
+      std::min(target_s / std::max(1e-12, double{row_time_.seconds()}),
+               static_cast<double>(target_bytes) / std::max(1e-3, result_bytes_per_row_));
+  rows = std::clamp<std::int64_t>(static_cast<std::int64_t>(affordable), 1, rows);
+  while (rows > 1 && argument_bytes({rows_cut_, rows}) > target_bytes) rows = rows * 3 / 4;
+  return rows;
+}
+
+std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots) const {
+  slots = std::max<std::uint64_t>(slots, 1);
+  // Parts are small, so more of them go out at once, unless each carries much.
+  const std::size_t room = pieces_out_per_slot * slots;
+  const std::size_t parts_room =
+      std::max(room, piece_bytes / std::max<std::size_t>(whole_bytes_, 64));
+  if (!parts_.empty())
+    return pieces_out_ < parts_room ? std::optional(parts_.front()) : std::nullopt;
+  if (rows_cut_ == rows_ || pieces_out_ >= room) return std::nullopt;
+  return Piece{rows_cut_, piece_rows(slots)};
+}
+
+void MapPlan::pack(Piece piece, ByteSink& sink) const {
+  const std::size_t origin = sink.size();
+  for (const Column& column : arguments_) {
+    pack_column(sink, origin, column.type(), column.slice(piece.first, piece.rows), piece.rows);
+  }
+}
+
+void MapPlan::on_sent(Piece piece) {
+  ++pieces_out_;
+  if (parts_.empty()) {
+    rows_cut_ += piece.rows;
+  } else {
+    parts_.pop_front();
+  }
+}
+
+void MapPlan::on_value(Piece piece, ByteSpan payload, float run_s) {
+  --pieces_out_;
+  row_time_.add(run_s / static_cast<float>(piece.rows));
+  result_bytes_per_row_ = static_cast<double>(payload.size()) / static_cast<double>(piece.rows);
+  Buffer aligned = std::move(spare_payload_);
+  aligned.clear();
+  aligned.append(payload);
+  settle(piece, {piece.rows, std::move(aligned)});
+}
+
+void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
+  --pieces_out_;
+  if (piece.rows == 1) {
+    row_time_.add(run_s);
+    results_.failures.emplace(piece.first, std::move(failure));
+    return settle(piece, {1, std::nullopt});
+  }
+  const std::int64_t part_rows = divide_up(piece.rows, parts_per_failure);
+  for (std::int64_t offset = 0; offset < piece.rows; offset += part_rows) {
+    parts_.push_back({piece.first + offset, std::min(part_rows, piece.rows - offset)});
+  }
+}
+
+void MapPlan::settle(Piece piece, Early outcome) {
+  early_.emplace(piece.first, std::move(outcome));
+  while (!early_.empty() && early_.begin()->first == rows_in_order_) {
+    auto next = early_.extract(early_.begin());
+    append(next.mapped());
+    rows_in_order_ += next.mapped().rows;
+    if (next.mapped().payload) spare_payload_ = std::move(*next.mapped().payload);
+  }
+  rows_done_ += piece.rows;
+  if (!finished()) return;
+  append_blanks(std::exchange(leading_blanks_, 0));
+  arguments_.clear();
+  spare_payload_ = {};
+}
+
+void MapPlan::append(const Early& outcome) {
+  const bool first_good = rows_in_order_ == leading_blanks_;
+  if (!outcome.payload) {
+    if (first_good) return void(++leading_blanks_);
+    return append_blanks(1);
+  }
+  ByteReader reader(outcome.payload->span());
+  for (Column& column : results_.columns) {
+    const ColumnView rows = unpack_column(reader, column.type(), outcome.rows);
+    if (rows.layout == Layout::whole) throw FormatError("a map's result is not a column of rows");
+    if (first_good && column.type().rank == 0) {
+      column.reserve_bytes(static_cast<std::size_t>(rows_) * column.type().element.size_bytes);
+    }
+    if (first_good) column.append_blank(leading_blanks_, rows.extents);
+    column.append(rows, outcome.rows);
+  }
+  leading_blanks_ = 0;
+}
+
+void MapPlan::append_blanks(std::int64_t count) {
+  for (Column& column : results_.columns) column.append_blank(count);
+}
+
+}  // namespace kernelcast::detail

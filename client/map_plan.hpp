@@ -1,0 +1,81 @@
+// Cuts a map into tasks, and puts their results together. No I/O.
+//
+// Nothing is known of a row's cost at first, so pieces start at one row and grow with what is
+// measured. A piece that fails is run again in parts, until each failure has its own row.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "support/failure.hpp"
+#include "support/time.hpp"
+#include "wire/column.hpp"
+
+namespace kernelcast::detail {
+
+struct MapResults {
+  /// One for each of the kernel's results, with all rows. A row that failed is blank.
+  std::vector<Column> columns;
+  /// By row. The messages name the kernel but not the row.
+  std::map<std::int64_t, Failure> failures;
+};
+
+class MapPlan {
+ public:
+  struct Piece {
+    std::int64_t first = 0;
+    std::int64_t rows = 0;
+  };
+
+  /// Each argument is whole, or has `rows` rows.
+  MapPlan(std::vector<Column> arguments, std::int64_t rows, const std::vector<Type>& result_types);
+
+  /// The next piece to send, if a cluster with so many slots could use one now.
+  [[nodiscard]] std::optional<Piece> next(std::uint64_t slots) const;
+  void pack(Piece piece, ByteSink& sink) const;
+  /// For the piece that `next` gave. One of the two calls below must follow.
+  void on_sent(Piece piece);
+
+  /// `payload` is packed columns, at any alignment. Throws FormatError.
+  void on_value(Piece piece, ByteSpan payload, float run_s);
+  void on_failure(Piece piece, Failure failure, float run_s);
+
+  [[nodiscard]] std::int64_t rows_done() const { return rows_done_; }
+  [[nodiscard]] bool finished() const { return rows_done_ == rows_; }
+  /// Complete once it has finished.
+  [[nodiscard]] const MapResults& results() const { return results_; }
+
+ private:
+  struct Early {
+    std::int64_t rows;
+    std::optional<Buffer> payload;  ///< Empty for a row that failed.
+  };
+
+  [[nodiscard]] std::int64_t piece_rows(std::uint64_t slots) const;
+  [[nodiscard]] std::size_t argument_bytes(Piece piece) const;
+  void settle(Piece piece, Early outcome);
+  void append(const Early& outcome);
+  void append_blanks(std::int64_t count);
+
+  std::vector<Column> arguments_;
+  std::size_t whole_bytes_ = 0;  ///< Of the arguments that every piece carries.
+  std::int64_t rows_;
+  std::int64_t rows_cut_ = 0;
+  std::deque<Piece> parts_;  ///< Of pieces that failed.
+  std::size_t pieces_out_ = 0;
+  std::int64_t rows_done_ = 0;
+  Estimate row_time_;
+  double result_bytes_per_row_ = 0;
+
+  std::map<std::int64_t, Early> early_;  ///< By first row: pieces that ended before their turn.
+  std::int64_t rows_in_order_ = 0;
+  /// Failed rows that wait for a good one, whose shape they can take.
+  std::int64_t leading_blanks_ = 0;
+  Buffer spare_payload_;
+  MapResults results_;
+};
+
+}  // namespace kernelcast::detail

@@ -1,0 +1,55 @@
+// A kernel that the cluster holds for one session.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "kernel_registry/definition.hpp"
+#include "kernel_registry/dimensions.hpp"
+#include "wire/messages.hpp"
+
+namespace kernelcast::detail {
+
+class Engine;
+
+/// Safe to use from many threads.
+class RemoteKernel {
+ public:
+  RemoteKernel(std::shared_ptr<Engine> engine, Definition definition, wire::KernelRef ref,
+               bool labels_conflict);
+
+  [[nodiscard]] const Definition& definition() const { return definition_; }
+  [[nodiscard]] const std::vector<Port>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<Port>& results() const { return results_; }
+  /// True if it was found by ID, and those who defined it gave its parts different names. Matching
+  /// parameters or fields by name would then be a guess.
+  [[nodiscard]] bool labels_conflict() const { return labels_conflict_; }
+
+  [[nodiscard]] Engine& engine() const { return *engine_; }
+  [[nodiscard]] wire::KernelRef ref() const { return ref_; }
+
+  /// These throw an ArgumentError that names the kernel.
+  void check_count(std::size_t arguments) const;
+  void check_extents(std::span<const ValueView> arguments) const;
+  /// Whether that check reads this input's value, an integer, and not only its extents.
+  [[nodiscard]] bool extents_depend_on_value(std::size_t input) const {
+    return dimensions_.reads_value_of(input);
+  }
+
+  /// A worker's failure in this kernel's words: its name, and the text of a failed assertion.
+  [[nodiscard]] Failure labelled(const Failure& failure) const;
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  Definition definition_;
+  wire::KernelRef ref_;
+  bool labels_conflict_;
+  std::vector<Port> inputs_;
+  std::vector<Port> results_;
+  mutable std::mutex dimensions_mutex_;
+  mutable Dimensions dimensions_;
+};
+
+}  // namespace kernelcast::detail
