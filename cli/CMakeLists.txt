@@ -1,0 +1,9 @@
+kernelcast_library(cli USES kernelcast_client)
+kernelcast_program(kernelcast SOURCES main.cpp USES kernelcast_cli CLI11::CLI11)
+
+# It starts these to compile a source and to run an embedded cluster.
+foreach(program kernelcast-compiler kernelcast-runner kernelcast-scheduler kernelcast-worker)
+  if(TARGET ${program})
+    add_dependencies(kernelcast ${program})
+  endif()
+endforeach()

@@ -1,0 +1,39 @@
+// The commands, and what the command line asks of them. Each has a file of its own.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <kernelcast/source.hpp>
+#include <kernelcast/types.hpp>
+
+namespace kernelcast::cli {
+
+enum class Exit : std::uint8_t {
+  done = 0,
+  failed = 1,  ///< A task or a compilation.
+  wrong_use = 2,
+  unreachable = 3,
+};
+
+/// A parsed command line. Each command reads the members that it has flags for.
+struct Request {
+  std::optional<std::string> cluster_file;
+  bool json = false;
+  std::string kernel;
+  KernelOptions kernel_options;
+  TaskOptions task_options;
+  std::string table;
+  std::vector<std::string> arguments;  ///< Each ARG or NAME=ARG, exactly as typed.
+  std::optional<std::string> output;
+};
+
+Exit compile_command(const Request& request);
+Exit run_command(const Request& request);
+Exit map_command(const Request& request);
+Exit status_command(const Request& request);
+Exit stop_command(const Request& request);
+
+}  // namespace kernelcast::cli

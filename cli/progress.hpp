@@ -1,0 +1,34 @@
+// A line on standard error that shows how far a map has come.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace kernelcast::cli {
+
+/// Such as "[#####     ]  50%  500/1000 rows  250 rows/s  0:02 left", in fewer than `width`
+/// columns.
+std::string progress_line(std::int64_t done, std::int64_t total,
+                          std::chrono::duration<double> elapsed, std::size_t width);
+
+/// Shows nothing unless standard error is a terminal and the work turns out to be long. It wipes
+/// its line when destroyed.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::int64_t total);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  [[nodiscard]] bool on_terminal() const { return on_terminal_; }
+  void update(std::int64_t done);
+
+ private:
+  std::int64_t total_;
+  bool on_terminal_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::size_t shown_length_ = 0;
+};
+
+}  // namespace kernelcast::cli
