@@ -13,6 +13,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "kernel_registry/compiler/assertions.hpp"
+#include "kernel_registry/compiler/function_bodies.hpp"
 #include "kernel_registry/compiler/input_copies.hpp"
 #include "kernel_registry/compiler/passes.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
@@ -87,21 +88,6 @@ void order_globals(llvm::Module& module) {
   }
 }
 
-/// By first use, since their order of declaration would otherwise set the order of phi nodes.
-void order_locals(llvm::Function& function) {
-  llvm::SetVector<llvm::AllocaInst*> locals;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (instruction.isLifetimeStartOrEnd()) continue;
-    for (llvm::Value* operand : instruction.operand_values()) {
-      auto* local = llvm::dyn_cast<llvm::AllocaInst>(operand);
-      if (local != nullptr && local->isStaticAlloca()) locals.insert(local);
-    }
-  }
-  for (llvm::AllocaInst* local : llvm::reverse(locals)) {
-    if (local != &function.front().front()) local->moveBefore(function.front().begin());
-  }
-}
-
 /// Renames the types of type-based alias analysis to numbers, in order of first use. Two modules
 /// numbered so must be given different roots before they are linked.
 class AliasTypeNumbers {
@@ -162,11 +148,12 @@ std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibrari
   // Names go first, so that no pass mistakes a user's function for the library's of that name.
   run_passes(module, "globaldce,strip");
   order_globals(module);
-  for (llvm::Function& function : module) order_locals(function);
+  settle_unwinding(module);
   run_passes(module, "function(sroa),globalopt");
   drop_unwritten_copies(module);
   run_passes(module, "function(adce),globaldce,strip,strip-dead-prototypes");
   drop_empty_root_lists(module);
+  for (llvm::Function& function : module) order_locals(function);
   order_globals(module);
   clean_metadata(module);
   return renumber_assertions(module, texts);

@@ -46,7 +46,7 @@ class WrapperWriter {
   void open_function() {
     const char* linkage = cpp_ ? "extern \"C\" " : "";
     line("{}void {}(void*, unsigned, const void*, const long long*);", linkage, emit_symbol);
-    line("{}void* {}(const void*, long long);", linkage, copy_symbol);
+    line("{}__attribute__((nothrow)) void* {}(const void*, long long);", linkage, copy_symbol);
     line("{}__attribute__((nothrow)) void {}(void*);", linkage, release_symbol);
     line("{}int {}(void* call", linkage, row_symbol);
     const auto slots = plan_.signature.parameters.size() + plan_.signature.returned.size();
