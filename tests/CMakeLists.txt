@@ -1,7 +1,14 @@
 find_package(Catch2 2.13 REQUIRED)
-include(Catch)
 
 add_subdirectory(harness)
+
+# LLVM's libraries aren't instrumented, so the sanitizers' presets test with the release build's
+# compile helper. Their KERNELCAST_BIN_DIR names this folder, which holds that program alone.
+if(KERNELCAST_BORROWED_COMPILER)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/borrowed)
+  file(CREATE_LINK ${KERNELCAST_BORROWED_COMPILER}
+       ${PROJECT_BINARY_DIR}/borrowed/kernelcast-compiler SYMBOLIC)
+endif()
 
 # kernelcast_tests(<folder> USES <target>... [NEEDS <program>...])
 #
@@ -17,15 +24,15 @@ function(kernelcast_tests folder)
   target_compile_options(${target} PRIVATE -O0)
   target_compile_definitions(${target} PRIVATE KERNELCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE kernelcast_harness ${arg_USES})
-  foreach(program IN LISTS arg_NEEDS)
-    if(TARGET ${program})
-      add_dependencies(${target} ${program})
-    endif()
-  endforeach()
-  catch_discover_tests(${target} TEST_SPEC "~[slow]" TEST_PREFIX "${folder}: "
-                       PROPERTIES TIMEOUT 180)
-  catch_discover_tests(${target} TEST_SPEC "[slow]" TEST_PREFIX "${folder}: "
-                       PROPERTIES TIMEOUT 1800 LABELS slow)
+  if(arg_NEEDS)
+    add_dependencies(${target} ${arg_NEEDS})
+  endif()
+
+  set(discovery ${CMAKE_CURRENT_BINARY_DIR}/${target}.cmake)
+  file(GENERATE OUTPUT ${discovery} CONTENT
+    "include([[${PROJECT_SOURCE_DIR}/cmake/discover_tests.cmake]])
+kernelcast_discover_tests(${folder} [[$<TARGET_FILE:${target}>]])\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${discovery})
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
