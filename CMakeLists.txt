@@ -19,3 +19,5 @@ if(KERNELCAST_DEVELOPER)
     add_subdirectory(${folder})
   endforeach()
 endif()
+
+include(cmake/lint.cmake)
