@@ -19,8 +19,8 @@ function(kernelcast_add_cases suite program filter)
     set(names "${CMAKE_MATCH_2}")
     # Catch2 lists a name that starts with # in quotes.
     string(REGEX REPLACE "^\"(#.*)\"$" "\\1" name "${name}")
-    # Escaping keeps the name from being read as a filter or an option.
-    string(REGEX REPLACE "([^A-Za-z0-9 ])" "\\\\\\1" escaped "${name}")
+    # Escaping spaces and punctuation keeps the name from being read as a filter or an option.
+    string(REGEX REPLACE "([ -/:-@[-`{-~])" "\\\\\\1" escaped "${name}")
     add_test("${suite}: ${name}" "${program}" --warn NoTests "${escaped}")
     set_tests_properties("${suite}: ${name}" PROPERTIES ${ARGN})
   endwhile()

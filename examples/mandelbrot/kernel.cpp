@@ -7,6 +7,8 @@
 
 #include <kernelcast/view.hpp>
 
+namespace {
+
 using Complex = std::complex<double>;
 using Colour = std::array<double, 3>;
 
@@ -16,7 +18,7 @@ constexpr int most_steps = 3000;
 constexpr int samples = 2;  // Along each side of a pixel.
 
 /// A gradient that repeats with period 1.
-static Colour gradient(double position) {
+Colour gradient(double position) {
   constexpr std::array<Colour, 6> stops{{{6, 10, 44},
                                          {14, 84, 148},
                                          {110, 214, 224},
@@ -34,7 +36,7 @@ static Colour gradient(double position) {
 }
 
 /// The hue tells how soon z -> z * z + c escapes, and the derivative lights it like a relief.
-static Colour colour_at(Complex c, double pixel_size) {
+Colour colour_at(Complex c, double pixel_size) {
   Complex z = 0;
   Complex derivative = 0;
   int steps = 0;
@@ -54,6 +56,8 @@ static Colour colour_at(Complex c, double pixel_size) {
   for (double& channel : colour) channel = std::min(255.0, channel * light);
   return colour;
 }
+
+}  // namespace
 
 /// The square of `size` pixels at (left, top) in a picture of `width` by `height`, as rows of RGB.
 kernelcast::Array<std::uint8_t, 3> render_tile(int left, int top, int size, int width, int height) {

@@ -5,8 +5,7 @@ typedef struct {
   float range_m, peak_m, time_s;
 } Flight;
 
-// `speed` is in m/s and `angle` in degrees. The air slows the ball by `drag` times its speed
-// squared.
+// `speed` is in m/s and `angle` in degrees. The air decelerates the ball by drag * speed^2.
 Flight fly(double speed, double angle, double drag) {
   const double gravity = 9.81;
   const double step_s = 1e-5;
