@@ -64,6 +64,7 @@ llvm::SetVector<llvm::Constant*> walk_from_roots(llvm::Module& module) {
   for (const char* name : root_lists) {
     if (auto* list = module.getNamedGlobal(name)) seen.insert(list);
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): the set grows meanwhile.
   for (std::size_t next = 0; next < seen.size(); ++next) {
     visit_operands(*seen[next]);
     if (auto* function = llvm::dyn_cast<llvm::Function>(seen[next])) {

@@ -70,6 +70,7 @@ void order_locals(llvm::Function& function) {
   for (llvm::Instruction& user : llvm::instructions(function)) {
     if (!llvm::isa<llvm::PHINode>(user) && !user.isLifetimeStartOrEnd()) note_operands(user);
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): the set grows meanwhile.
   for (std::size_t next = 0; next < locals.size(); ++next) note_operands(*locals[next]);
   for (llvm::Instruction* local : llvm::reverse(locals)) {
     llvm::BasicBlock& block = *local->getParent();

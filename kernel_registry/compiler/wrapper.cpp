@@ -84,6 +84,7 @@ class WrapperWriter {
   void construct(const Declared& declared, const std::string& type, const std::string& name,
                  std::uint32_t slot) {
     std::vector<std::string> lengths;
+    lengths.reserve(declared.own_axes);
     for (std::size_t axis = 0; axis < declared.own_axes; ++axis) {
       lengths.push_back(fmt::format("(length)extents{}[{}]", slot, axis));
     }
