@@ -67,10 +67,12 @@ bool CsvScanner::next(Row& row) {
   row.number = ++rows_;
   row.cells.clear();
   row.fault = {};
-  do {
+  row.cells.push_back(next_cell(row));
+  while (at_ < text_.size() && text_[at_] == delimiter_) {
+    ++at_;
     row.cells.push_back(next_cell(row));
-  } while (at_ < text_.size() && text_[at_++] == delimiter_);
-  if (text_[at_ - 1] == '\r' && text_.substr(at_).starts_with('\n')) ++at_;
+  }
+  at_ += text_.substr(at_).starts_with("\r\n") ? 2 : 1;
   return true;
 }
 

@@ -96,6 +96,10 @@ Exit map_command(const Request& request) {
   }));
   TableArguments arguments = read_arguments(table, feeds, inputs);
   kernel.checking([&] { check_shared_extents(signature, arguments.columns); });
+  // Unlike in an array, such a row can't change any other's result.
+  if (const auto place = table.place_of_total()) {
+    say(*place + ": this row may be a total, but it is run like the others");
+  }
   const MapReport report(table, ports, arguments.decimal_comma);
   if (!writes(Format::npy)) std::ranges::for_each(report.renamings(), say);
 

@@ -139,6 +139,7 @@ std::string header_of(const Results& results, std::span<const Member> members, R
     return header_of(members[0].dtype, extents);
   }
   std::vector<std::string> entries;
+  entries.reserve(members.size());
   Names names;
   for (std::size_t index = 0; index < members.size(); ++index) {
     entries.push_back(field_entry(names.claim(results.ports[index].name), members[index].dtype,

@@ -155,6 +155,19 @@ void Table::add(const Row& row) {
   numbers_.push_back(row.number);
 }
 
+std::optional<std::string> Table::place_of_total() const {
+  constexpr std::array<std::string_view, 4> labels{"total", "totals", "grand total", "sum"};
+  // Only a row's first words can be its label.
+  for (std::size_t column = 0; rows() > 1 && column < columns_; ++column) {
+    std::string text = lower_case(cell(rows() - 1, column).text());
+    if (text.empty()) continue;
+    if (text.ends_with(':')) text.pop_back();
+    if (std::ranges::find(labels, text) == labels.end()) break;
+    return place(numbers_.back(), column);
+  }
+  return {};
+}
+
 std::string Table::place(std::size_t row_number, std::size_t column) const {
   const bool named = column < start_.header.size() && !start_.header[column].empty() &&
                      row_number != start_.header_row;

@@ -36,9 +36,6 @@ class TableText {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool had_byte_order_mark() const { return decoded_->had_mark; }
-  [[nodiscard]] bool has_rows() const {
-    return body_.find_first_not_of(" \t\r\n") != std::string_view::npos;
-  }
   [[nodiscard]] CsvScanner scan(char delimiter) const { return {body_, delimiter}; }
 
   /// The header is the first row that `test` calls complete. Failing that it is the one that comes
@@ -77,6 +74,9 @@ class Table {
   [[nodiscard]] std::size_t row_number(std::size_t row) const { return numbers_[row]; }
   /// "book.csv: row 7, column 2 (strike)".
   [[nodiscard]] std::string place(std::size_t row_number, std::size_t column) const;
+
+  /// The place of a label such as "Total" in the last row, which may then be no row of data.
+  [[nodiscard]] std::optional<std::string> place_of_total() const;
 
  private:
   void add(const Row& row);

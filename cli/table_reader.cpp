@@ -57,6 +57,9 @@ Column read_arrays(const Table& table, CellReader& reader, const Feed& feed) {
 Value read_named_columns(const TableText& text, const Port& port, std::span<const Port> element) {
   std::vector<Feed> feeds = feeds_of(element);
   const Table table(text, match_columns(feeds, element, text, "each field needs a column"));
+  if (const auto place = table.place_of_total()) {
+    throw ArgumentError(*place + ": this row may be a total; remove it, or label it otherwise");
+  }
   const TableArguments read = read_arguments(table, feeds, element);
   const auto rows = static_cast<std::int64_t>(table.rows());
   Value value{port.type.element, {rows}, Bytes::copy_of(read.columns[0].slice(0, rows).data)};
@@ -68,9 +71,12 @@ Value read_grid(const TableText& text, const Port& port) {
   const Table table(text, text.find_numbers());
   const auto rows = static_cast<std::int64_t>(table.rows());
   const auto columns = static_cast<std::int64_t>(table.columns());
+  if (rows == 0) {
+    throw ArgumentError(fmt::format("{} holds no numbers; an empty array is []", text.name()));
+  }
   Value value{port.type.element, {rows, columns}};
   if (port.type.rank == 0 && rows * columns == 1) value.extents.clear();
-  if (port.type.rank == 1 && (rows <= 1 || columns <= 1)) value.extents = {rows * columns};
+  if (port.type.rank == 1 && (rows == 1 || columns == 1)) value.extents = {rows * columns};
   if (port.type.rank == 1 && value.extents.size() == 2) {
     const bool maybe_decimal = table.delimiter() == ',' && columns == 2 && table.header().empty();
     throw ArgumentError(fmt::format(
@@ -115,7 +121,7 @@ TableArguments read_arguments(const Table& table, std::span<const Feed> feeds,
 Value read_array(const TableText& text, const Port& port) {
   const std::vector<Port> element{{port.name, {port.type.element, 0}}};
   if (port.type.element.kind == Kind::record) return read_named_columns(text, port, element);
-  if (port.type.rank == 1 && text.has_rows()) {
+  if (port.type.rank == 1) {
     const std::vector<Feed> feeds = feeds_of(element);
     const auto test = [&](auto header) { return fit_of(feeds, element, header); };
     if (test(std::span<const std::string>(text.find_header(test).header)).complete) {

@@ -157,6 +157,14 @@ TEST_CASE_METHOD(DeskWithCluster,
   CHECK(read("r.npy") == "old");
 }
 
+TEST_CASE_METHOD(DeskWithCluster, "map points out a row of totals and a column that it renamed") {
+  const Finished finished =
+      kernelcast({"map", add, write("t.csv", "result,x,y\na,1,2\nTotal,1,2\n")});
+  CHECK(finished.out == "result,x,y,result_2,error\na,1,2,3,\nTotal,1,2,3,\n");
+  CHECK_THAT(finished.err, Contains("row 3, column 1 (result): this row may be a total") &&
+                               Contains("the new one is result_2"));
+}
+
 TEST_CASE_METHOD(DeskWithCluster, "a long table comes back in row order") {
   std::string table = "x\n";
   std::string expected = "x,result,error\n";

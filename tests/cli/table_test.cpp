@@ -130,7 +130,10 @@ TEST_CASE("a file of numbers is an array with or without a header") {
 }
 
 TEST_CASE("a file of numbers loses none to a guess") {
-  CHECK(array("", 1) == "[]");
+  CHECK_THROWS_WITH(array("", 1), Contains("is empty"));
+  CHECK_THROWS_WITH(array("one\ntwo\n", 2), Contains("holds no numbers"));
+  CHECK_THROWS_WITH(array("day,x\nMon,1\nTue,2\nTotal:,3\n", 1),
+                    Contains("row 4, column 1 (day): this row may be a total"));
   CHECK(array("nan\n1\n", 1) == R"(["NaN", 1])");
   CHECK_THROWS_WITH(array("1O\n2\n", 1), Contains("row 1, column 1"));
   CHECK_THROWS_WITH(array("NA\n2\n", 1), Contains("row 1, column 1"));
