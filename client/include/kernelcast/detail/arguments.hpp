@@ -15,7 +15,8 @@ constexpr bool accepts_as() {
   if constexpr (std::is_same_v<E, Text>) {
     return std::is_convertible_v<const A&, std::string_view> && !std::is_null_pointer_v<A>;
   } else if constexpr (Rank == 1) {
-    return std::is_constructible_v<std::span<const E>, const A&>;
+    // A matrix is a range of elements too, but to flatten it would hide a mistake.
+    return rank_of<A> <= 1 && std::is_constructible_v<std::span<const E>, const A&>;
   } else if constexpr (Rank > 1) {
     return std::is_convertible_v<const A&, View<const E, Rank>>;
   } else if constexpr (std::is_same_v<E, bool>) {
@@ -38,7 +39,7 @@ concept BlockFor =
     !std::is_same_v<ElementOf<P>, Text> && accepts_as<ElementOf<P>, rank_of<P> + 1, A>();
 
 template <class A, class P>
-concept RangeFor = requires(const A& range) {
+concept RangeFor = rank_of<A> <= 1 && requires(const A& range) {
   std::end(range);
 } && ArgumentFor<std::remove_cvref_t<decltype(*std::begin(std::declval<const A&>()))>, P>;
 
