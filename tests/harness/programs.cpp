@@ -55,10 +55,12 @@ Cluster::~Cluster() {
 }
 
 Process& Cluster::add_worker(const std::string& name, int slots, std::vector<std::string> more) {
-  if (std::ranges::find(more, "--cache-dir") == more.end()) {
-    more.insert(more.end(), {"--cache-dir", folder() / "cache" / name});
-  }
-  more.insert(more.end(), {"--cluster", file(), "--name", name, "--slots", std::to_string(slots)});
+  const auto unless_given = [&](const std::string& flag, const std::string& value) {
+    if (std::ranges::find(more, flag) == more.end()) more.insert(more.end(), {flag, value});
+  };
+  unless_given("--cache-dir", folder() / "cache" / name);
+  unless_given("--cluster", file());
+  more.insert(more.end(), {"--name", name, "--slots", std::to_string(slots)});
   return processes_.emplace_back(server("kernelcast-worker", std::move(more)));
 }
 

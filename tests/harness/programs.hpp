@@ -38,7 +38,7 @@ class Cluster {
   [[nodiscard]] std::filesystem::path file() const { return folder() / "state/cluster.json"; }
   Process& scheduler() { return processes_.front(); }
 
-  /// Starts a worker, whose cache is `folder() / "cache" / name` unless `more` gives another.
+  /// Starts a worker, whose cache is `folder() / "cache" / name`. Flags in `more` take precedence.
   Process& add_worker(const std::string& name, int slots = 1, std::vector<std::string> more = {});
 
  private:

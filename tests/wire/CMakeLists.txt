@@ -1,1 +1,1 @@
-kernelcast_tests(wire USES kernelcast_wire)
+kernelcast_tests(wire USES kernelcast_wire PkgConfig::zmq)

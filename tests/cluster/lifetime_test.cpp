@@ -1,0 +1,190 @@
+// What happens when a cluster's processes are idle, are stopped or die.
+#include <csignal>
+#include <fstream>
+
+#include <catch2/catch.hpp>
+#include <unistd.h>
+
+#include "harness/kernels.hpp"
+#include "harness/programs.hpp"
+#include "harness/waiting.hpp"
+#include "support/programs.hpp"
+#include "wire/cluster_file.hpp"
+
+using namespace kernelcast;
+using namespace kernelcast::testing;
+using namespace std::chrono_literals;
+using Catch::Contains;
+namespace fs = std::filesystem;
+
+namespace {
+
+fs::path proc(pid_t pid) { return fs::path("/proc") / std::to_string(pid); }
+
+/// The value of one line of a process's or a thread's status file. Empty if it is gone.
+std::string status_field(const fs::path& folder, const std::string& name) {
+  std::ifstream status(folder / "status");
+  std::string word;
+  while (status >> word && word != name + ":") {
+  }
+  return status >> word ? word : "";
+}
+
+std::vector<pid_t> descendants_of(pid_t parent) {
+  std::vector<pid_t> found;
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    if (entry.is_symlink() || status_field(entry, "PPid") != std::to_string(parent)) continue;
+    found.push_back(std::stoi(entry.path().filename()));
+    for (const pid_t pid : descendants_of(found.back())) found.push_back(pid);
+  }
+  return found;
+}
+
+bool has_ended(pid_t pid) {
+  const std::string state = status_field(proc(pid), "State");
+  return state.empty() || state == "Z";
+}
+
+/// How often any thread of this process's descendants has left a CPU.
+long switches_below(pid_t parent) {
+  long count = 0;
+  for (const pid_t pid : descendants_of(parent)) {
+    for (const auto& thread : fs::directory_iterator(proc(pid) / "task")) {
+      // A thread that spins is never asleep, and so never gives the same count twice.
+      count += std::stol("0" + status_field(thread, "voluntary_ctxt_switches")) +
+               std::stol("0" + status_field(thread, "nonvoluntary_ctxt_switches"));
+      if (status_field(thread, "State") == "R") count += std::clock();
+    }
+  }
+  return count;
+}
+
+Process start_doomed_client(const fs::path& folder, std::vector<std::string> environment) {
+  Process client(
+      {find_program("kernelcast-test-client"), {folder / "busy"}, std::move(environment)});
+  REQUIRE(eventually([&] { return fs::exists(folder / "busy"); }));
+  return client;
+}
+
+}  // namespace
+
+#if !__has_feature(thread_sanitizer)  // Whose own thread wakes ten times a second.
+TEST_CASE("an idle cluster doesn't wake at all") {
+  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
+  cluster.add_worker("a", 2);
+  Client client = Client::connect(cluster.file());
+  CHECK(client.map(define_add(client), std::vector<long>(1000, 1), 1).get().back() == 2);
+  CHECK(eventually(
+      [] {
+        const long before = switches_below(::getpid());
+        std::this_thread::sleep_for(1s);
+        return switches_below(::getpid()) == before;
+      },
+      20s));
+}
+#endif
+
+TEST_CASE("an embedded cluster leaves no process or file when its client is killed") {
+  const TemporaryFolder folder;
+  const fs::path temporary = folder.path() / "tmp";
+  fs::create_directory(temporary);
+  Process client = start_doomed_client(folder.path(), {"TMPDIR=" + temporary.string()});
+  const auto started = descendants_of(client.pid());
+  CHECK(started.size() >= 3);
+  CHECK_FALSE(fs::is_empty(temporary));
+
+  client.signal(GENERATE(SIGKILL, SIGINT));
+  client.wait();
+  CHECK(eventually([&] { return std::ranges::all_of(started, has_ended); }));
+  CHECK(fs::is_empty(temporary));
+}
+
+TEST_CASE("an embedded cluster outlives the thread that made it and ends with its client") {
+  std::optional<Client> client;
+  std::thread([&] { client.emplace(ClusterOptions{.workers = 2, .slots = 1}); }).join();
+  CHECK(client->submit(define_add(*client), 1, 2).get() == 3);
+  CHECK(client->status().workers.size() == 2);
+  const auto started = descendants_of(::getpid());
+  client.reset();
+  CHECK(descendants_of(::getpid()).empty());
+  CHECK(eventually([&] { return std::ranges::all_of(started, has_ended); }));
+  CHECK_THROWS_AS(Client({.workers = 0}), ArgumentError);
+}
+
+TEST_CASE("a killed client's tasks are taken off the cluster") {
+  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
+  cluster.add_worker("a");
+  start_doomed_client(cluster.folder(), {"KERNELCAST_CLUSTER=" + cluster.file().string()});
+  Client client = Client::connect(cluster.file());
+  CHECK(client.submit(define_add(client), 1, 2).get() == 3);
+  CHECK(client.status().tasks.waiting == 0);
+}
+
+TEST_CASE("the task of a worker that ends runs on another") {
+  Cluster cluster;
+  Process& first = cluster.add_worker("first");
+  Client client = Client::connect(cluster.file());
+  const std::string entered = cluster.folder() / "entered";
+  const std::string open = cluster.folder() / "open";
+  const auto future = client.submit(define_gate(client), entered, open);
+  REQUIRE(eventually([&] { return fs::exists(entered); }));
+  const auto children = descendants_of(first.pid());
+
+  const int signal = GENERATE(SIGKILL, SIGTERM);
+  first.signal(signal);
+  CHECK(first.wait().ok() == (signal == SIGTERM));
+  CHECK(eventually([&] { return std::ranges::all_of(children, has_ended); }));
+  write_file(open, "");
+  cluster.add_worker("second");
+  CHECK(future.get() > 0);
+  CHECK(future.timing().worker == "second");
+}
+
+TEST_CASE("when the scheduler ends so do futures and workers") {
+  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
+  Process& worker = cluster.add_worker("a");
+  Client client = Client::connect(cluster.file());
+  const std::string entered = cluster.folder() / "entered";
+  const auto gate = define_gate(client);
+  const auto future = client.submit(gate, entered, "never");
+  REQUIRE(eventually([&] { return fs::exists(entered); }));
+
+  const int signal = GENERATE(SIGKILL, SIGTERM);
+  cluster.scheduler().signal(signal);
+  CHECK_THROWS_AS(future.get(), ClusterError);
+  CHECK_THROWS_WITH(client.submit(gate, "", ""),
+                    Contains(signal == SIGKILL ? "lost the scheduler" : "was stopped"));
+  CHECK(worker.wait().code == (signal == SIGKILL ? 3 : 0));
+  cluster.scheduler().wait();
+  CHECK_THROWS_WITH(Client::connect(cluster.file()),
+                    Contains(wire::read_cluster_file(cluster.file()).addresses.at(0)));
+}
+
+TEST_CASE("a scheduler that doesn't answer is given up on") {
+  Cluster cluster;
+  cluster.scheduler().signal(SIGSTOP);
+  CHECK_THROWS_WITH(Client::connect(cluster.file()),
+                    Contains("tcp://127.0.0.1:") && Contains("no answer"));
+  cluster.scheduler().signal(SIGCONT);
+}
+
+TEST_CASE("a state folder takes one scheduler and keeps the keys of format 1") {
+  const TemporaryFolder folder;
+  // Too long for a socket's path.
+  const fs::path state = folder.path() / std::string(120, 'x');
+  fs::create_directory(state);
+  fs::copy_file(KERNELCAST_SOURCE_DIR "/tests/cluster/keys-v1.json", state / "keys.json");
+  const Command command{find_program("kernelcast-scheduler"), {"--state-dir", state}};
+  Process scheduler(command);
+  REQUIRE(eventually([&] { return fs::exists(state / "cluster.json"); }));
+  const auto sample = wire::read_cluster_file(KERNELCAST_SOURCE_DIR "/tests/wire/cluster-v1.json");
+  CHECK(wire::read_cluster_file(state / "cluster.json").scheduler_public_key ==
+        sample.scheduler_public_key);
+
+  const Finished second = run(command);
+  CHECK(second.status.code == 2);
+  CHECK_THAT(second.err, Contains("another scheduler is using"));
+  CHECK(Client::connect(state / "cluster.json").status().workers.empty());
+  scheduler.signal(SIGTERM);
+  CHECK(scheduler.wait().ok());
+}

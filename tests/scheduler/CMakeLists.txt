@@ -1,0 +1,1 @@
+kernelcast_tests(scheduler USES kernelcast_scheduler)

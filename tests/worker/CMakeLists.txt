@@ -1,0 +1,1 @@
+kernelcast_tests(worker USES kernelcast_worker)

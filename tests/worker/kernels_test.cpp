@@ -1,0 +1,79 @@
+// The worker's decisions about definitions, with a pretended cache and compiler.
+#include "worker/kernels.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "harness/letters.hpp"
+
+using namespace kernelcast;
+using namespace kernelcast::worker;
+using wire::KernelState;
+
+namespace {
+
+struct Rig final : Compilers {
+  void look_up(const wire::Define& /*definition*/) override {}
+  void build(const wire::Define& definition) override {
+    builds.push_back(static_cast<int>(definition.kernel));
+  }
+
+  void define_uncached(std::uint32_t ref) {
+    kernels.on_define({KernelRef{ref}});
+    kernels.on_cache_miss(KernelRef{ref});
+  }
+
+  wire::KernelReport last_report() {
+    testing::Inbox inbox;
+    inbox.deliver(outbox);
+    auto report = inbox.take<wire::KernelReport>();
+    while (!inbox.empty()) report = inbox.take<wire::KernelReport>();
+    return report;
+  }
+
+  std::vector<int> builds;
+  wire::Outbox outbox;
+  Kernels kernels{*this, outbox};
+};
+
+}  // namespace
+
+TEST_CASE("kernels compile one at a time and those with waiting tasks first") {
+  Rig rig;
+  for (const std::uint32_t ref : {1U, 2U, 3U}) rig.define_uncached(ref);
+  rig.kernels.on_urge(KernelRef{3});
+  CHECK(rig.builds == std::vector{1});
+  rig.kernels.on_built(KernelRef{1}, true);
+  rig.kernels.on_built(KernelRef{3}, true);
+  CHECK(rig.builds == std::vector{1, 3, 2});
+  CHECK(rig.last_report().counts.compilations == 2);
+}
+
+TEST_CASE("a cached kernel is ready while another compiles") {
+  Rig rig;
+  rig.define_uncached(1);
+  rig.kernels.on_define({KernelRef{2}});
+  rig.kernels.on_cache_hit(KernelRef{2});
+  const auto report = rig.last_report();
+  CHECK(report.kernel == KernelRef{2});
+  CHECK(report.state == KernelState::ready);
+  CHECK(report.counts.cache_loads == 1);
+  CHECK(report.counts.definitions_received == 2);
+  CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
+}
+
+TEST_CASE("only a failure that would repeat is final") {
+  Rig rig;
+  rig.define_uncached(1);
+  SECTION("the kernel's own") {
+    rig.kernels.on_build_failed(KernelRef{1}, "bad", true);
+    CHECK(rig.last_report().state == KernelState::declined);
+    CHECK(rig.builds == std::vector{1});
+  }
+  SECTION("a killed compiler") {
+    rig.kernels.on_build_failed(KernelRef{1}, "killed", false);
+    rig.kernels.on_build_failed(KernelRef{1}, "killed", false);
+    CHECK(rig.last_report().state == KernelState::interrupted);
+    rig.define_uncached(1);
+    CHECK(rig.builds == std::vector{1, 1, 1});
+  }
+}

@@ -1,0 +1,202 @@
+// The worker's decisions about tasks, with pretended runners and a made-up clock.
+#include "worker/slots.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "harness/letters.hpp"
+
+using namespace kernelcast;
+using namespace kernelcast::testing;
+using namespace kernelcast::worker;
+using namespace std::chrono_literals;
+
+namespace {
+
+class Rig final : Runners {
+ public:
+  struct Runner {
+    Ids batch;
+    std::size_t started = 0;
+    std::size_t finished = 0;
+    bool killed = false;
+  };
+
+  explicit Rig(SlotIndex count = 1) : runners(count), slots(count, *this, outbox_) {
+    for (SlotIndex slot = count; slot-- > 0;) slots.on_runner_idle(slot);
+  }
+
+  void submit(wire::TaskId first, wire::TaskId last, std::uint64_t expected_ns = 1000,
+              double timeout_s = 0) {
+    Buffer records;
+    for (auto task = first; task <= last; ++task) write_record(records, wire::TaskRecord{task});
+    slots.on_tasks({.options = {timeout_s}, .expected_ns = expected_ns}, Bytes(std::move(records)),
+                   now);
+    pass(0s);
+  }
+
+  void cancel(wire::TaskId task) {
+    slots.on_cancel({}, as_bytes(std::span(&task, 1)), now);
+    pass(0s);
+  }
+
+  /// The runner has finished so many tasks, and is on the next.
+  void reach(SlotIndex slot, std::size_t finished) {
+    runners[slot].finished = finished;
+    runners[slot].started = finished + 1;
+  }
+
+  void complete(SlotIndex slot) {
+    runners[slot].started = runners[slot].finished = runners[slot].batch.size();
+    slots.on_runner_idle(slot);
+    pass(0s);
+  }
+
+  void die_and_restart(SlotIndex slot) {
+    slots.on_runner_died(slot, {FailureKind::crashed, "boom"}, now);
+    runners[slot] = {};
+    slots.on_runner_idle(slot);
+    pass(0s);
+  }
+
+  void pass(Clock::duration time) {
+    now += time;
+    slots.advance(now);
+    inbox.deliver(outbox_);
+  }
+
+  Time now;
+  Inbox inbox;
+  std::vector<Runner> runners;
+
+ private:
+  void start(SlotIndex slot, std::span<const Task> batch) override {
+    runners[slot] = {};
+    for (const Task& task : batch) runners[slot].batch.push_back(task.id);
+  }
+  std::size_t seal(SlotIndex slot) override {
+    runners[slot].batch.resize(std::max<std::size_t>(runners[slot].started, 1));
+    return runners[slot].batch.size();
+  }
+  std::size_t started(SlotIndex slot) override { return runners[slot].started; }
+  std::optional<Result> result(SlotIndex slot, std::size_t index) override {
+    return index < runners[slot].finished ? std::optional(Result{}) : std::nullopt;
+  }
+  void kill(SlotIndex slot) override { runners[slot].killed = true; }
+
+  wire::Outbox outbox_;
+
+ public:
+  Slots slots;
+};
+
+FailureKind kind_of(const wire::ResultRecord& result) {
+  REQUIRE(result.outcome == wire::Outcome::failure);
+  return wire::decode_failure(result.payload).kind;
+}
+
+}  // namespace
+
+TEST_CASE("a lone task starts at once and an idle worker has no deadline") {
+  Rig rig;
+  rig.submit(1, 1);
+  CHECK(rig.runners[0].batch == Ids{1});
+  CHECK_FALSE(rig.slots.deadline());
+  rig.complete(0);
+  CHECK(ids_of(rig.inbox.take_results()) == Ids{1});
+  CHECK_FALSE(rig.slots.deadline());
+}
+
+TEST_CASE("short tasks are shared out in batches and long ones go singly") {
+  const auto [expected_ns, size] =
+      GENERATE(table<std::uint64_t, std::size_t>({{1'000, 50}, {100'000, 10}, {4'000'000, 1}}));
+  Rig rig(2);
+  rig.submit(1, 100, expected_ns);
+  CHECK(rig.runners[0].batch.size() == size);
+  CHECK(rig.runners[1].batch.size() == size);
+}
+
+TEST_CASE("a crash inside a batch fails that task alone") {
+  Rig rig;
+  rig.submit(1, 5);
+  rig.reach(0, 2);
+  rig.die_and_restart(0);
+  const auto results = rig.inbox.take_results();
+  REQUIRE(ids_of(results) == Ids{1, 2, 3});
+  CHECK(results[1].outcome == wire::Outcome::value);
+  CHECK(kind_of(results[2]) == FailureKind::crashed);
+  CHECK(rig.runners[0].batch == Ids{4, 5});
+}
+
+TEST_CASE("a runner that dies before a task blames nobody unless that keeps happening") {
+  Rig rig;
+  rig.submit(1, 2);
+  rig.die_and_restart(0);
+  rig.die_and_restart(0);
+  CHECK(rig.inbox.empty());
+  CHECK(rig.runners[0].batch == Ids{1, 2});
+  rig.die_and_restart(0);
+  CHECK(ids_of(rig.inbox.take_results()) == Ids{1});
+  CHECK(rig.runners[0].batch == Ids{2});
+}
+
+TEST_CASE("a long task strands neither the results before it nor the tasks after it") {
+  Rig rig(2);
+  rig.submit(1, 5);
+  REQUIRE(rig.runners[0].batch.size() == 5);
+  rig.reach(0, 1);
+  CHECK(rig.slots.deadline() == rig.now + Slots::batch_patience);
+  rig.pass(Slots::batch_patience);
+  CHECK(ids_of(rig.inbox.take_results()) == Ids{1});
+  CHECK(rig.runners[1].batch == Ids{3, 4, 5});
+}
+
+TEST_CASE("a queue that stands still goes back to the scheduler") {
+  Rig rig;
+  rig.submit(1, 3, 1'000'000);
+  rig.pass(Slots::queue_patience - 1ms);
+  CHECK(rig.inbox.empty());
+  rig.pass(1ms);
+  CHECK(ids_of(rig.inbox.take_tasks<wire::Returned>()) == Ids{2, 3});
+  CHECK_FALSE(rig.slots.deadline());
+}
+
+TEST_CASE("cancelling kills the runner only if it is on that task") {
+  Rig rig;
+  rig.submit(1, 4);
+  rig.reach(0, 1);
+  SECTION("running") {
+    rig.cancel(2);
+    REQUIRE(rig.runners[0].killed);
+    rig.die_and_restart(0);
+    CHECK(ids_of(rig.inbox.take_results()) == Ids{1});
+    CHECK(rig.runners[0].batch == Ids{3, 4});
+  }
+  SECTION("not yet started") {
+    rig.cancel(3);
+    CHECK_FALSE(rig.runners[0].killed);
+    rig.complete(0);
+    CHECK(ids_of(rig.inbox.take_results()) == Ids{1, 2});
+    CHECK(rig.runners[0].batch == Ids{4});
+  }
+}
+
+TEST_CASE("a timeout stops its task unless that finished just before the kill") {
+  Rig rig;
+  rig.submit(1, 1, 1000, 5);
+  rig.reach(0, 0);
+  rig.pass(4999ms);
+  CHECK_FALSE(rig.runners[0].killed);
+  rig.pass(1ms);
+  REQUIRE(rig.runners[0].killed);
+  SECTION("still running") {
+    rig.die_and_restart(0);
+    CHECK(kind_of(rig.inbox.take_results().at(0)) == FailureKind::timeout);
+  }
+  SECTION("finished") {
+    rig.complete(0);
+    rig.die_and_restart(0);
+    const auto results = rig.inbox.take_results();
+    REQUIRE(results.size() == 1);
+    CHECK(results[0].outcome == wire::Outcome::value);
+  }
+}
