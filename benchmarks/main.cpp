@@ -1,0 +1,37 @@
+// kernelcast-bench: runs the benchmarks that are named, or all of them.
+#include <algorithm>
+#include <cstdlib>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "benchmarks.hpp"
+#include "kernel_registry/native_cache.hpp"
+#include "support/host.hpp"
+#include "support/programs.hpp"
+
+int main(int argc, char** argv) {
+  using namespace kernelcast;
+  const std::vector<std::pair<std::string, void (*)()>> benchmarks{
+      {"round-trip", bench::round_trip},
+      {"task-rate", bench::task_rate},
+      {"kernel-speed", bench::kernel_speed},
+  };
+  std::vector<std::string> chosen;
+  CLI::App app("Measures Kernelcast beside baselines. Run it while the machine is quiet.");
+  app.add_option("benchmark", chosen, "Default: all")->check(CLI::IsMember(benchmarks));
+  CLI11_PARSE(app, argc, argv);
+
+  try {
+    const TemporaryFolder cache;
+    ::setenv("KERNELCAST_CACHE_DIR", cache.path().c_str(), 1);
+    fmt::print("Kernelcast {} on {} cores of {}\n", version(), available_cores(),
+               describe_host_cpu());
+    for (const auto& [name, run] : benchmarks) {
+      if (chosen.empty() || std::ranges::count(chosen, name) > 0) run();
+    }
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "kernelcast-bench: {}\n", error.what());
+    return 1;
+  }
+}
