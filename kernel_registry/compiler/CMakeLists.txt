@@ -10,6 +10,11 @@ if(NOT llvm_version MATCHES "^22\\.")
                       "set KERNELCAST_LLVM_CONFIG to LLVM 22's llvm-config")
 endif()
 
+if(KERNELCAST_BORROWED_COMPILER)
+  add_custom_target(kernelcast-compiler)
+  return()
+endif()
+
 set(libraries)
 foreach(name lldELF lldCommon clang-cpp LLVM)
   find_library(KERNELCAST_${name}_LIBRARY ${name} PATHS ${llvm_libraries} NO_DEFAULT_PATH REQUIRED)
