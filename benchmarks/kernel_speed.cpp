@@ -92,11 +92,15 @@ void scalar_map(Client& client) {
   const Numbers y(rows);
   using Native = void(double*, double, double*, std::size_t);
   auto* native = reinterpret_cast<Native*>(load_native("curve.c", "curve_loop"));
-  // A worker's rows have just arrived, and so are in its cache. The baseline gets the same start.
+  const auto plain_loop = [&] {
+    return seconds_of([&] { native(x.data(), scale, y.data(), rows); });
+  };
+  // That loop waits for main memory, while a worker's rows have just arrived in some core's cache.
+  // This one has the best start there is: each block is in its own core's.
   constexpr std::size_t block_rows = 25'000;
   const Numbers block_in(block_rows);
   const Numbers block_out(block_rows);
-  const auto baseline = [&] {
+  const auto cached_loop = [&] {
     double seconds = 0;
     for (std::size_t first = 0; first < rows; first += block_rows) {
       std::copy_n(x.data() + first, block_rows, block_in.data());
@@ -105,12 +109,13 @@ void scalar_map(Client& client) {
     }
     return seconds;
   };
-  baseline();
+  plain_loop();
 
   const auto kernel = client.define<double(double, double)>(Source::file(kernel_path("curve.c")),
                                                             {.entry = "curve"});
   const auto remote = [&] { return checked_run_s(client.map(kernel, x.span(), scale), y); };
-  compare({"map of a scalar kernel, 10M rows", milliseconds, goal, remote, baseline, rounds});
+  compare({"map of a scalar kernel, 10M rows", milliseconds, goal, remote, plain_loop, rounds});
+  compare({"the same, baseline all in cache", milliseconds, goal, remote, cached_loop, rounds});
 }
 
 }  // namespace

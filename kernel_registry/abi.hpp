@@ -12,9 +12,10 @@ constexpr std::uint32_t version = 1;
 /// Where one slot of the signature is, for every row of a call.
 ///
 /// At rank 0, row r is element r of `data`: a constant stride is what lets the loop over rows
-/// vectorise. At any other rank, row r starts at `data + r * step_bytes` and has `extents`. A
-/// string input is followed by a NUL. Outputs overlap nothing else. A returned value of rank 1 and
-/// up has no place here, since only the kernel knows its extents; it goes to `Call::emit`.
+/// vectorise. An input's `step_bytes` may then be 0, to say that its elements are all equal. At any
+/// other rank, row r starts at `data + r * step_bytes` and has `extents`. A string input is
+/// followed by a NUL. Outputs overlap nothing else. A returned value of rank 1 and up has no place
+/// here, since only the kernel knows its extents; it goes to `Call::emit`.
 struct Slot {
   std::byte* data;
   std::int64_t step_bytes;

@@ -89,7 +89,7 @@ class CallFrame {
   /// Gives the dimension parameters their values, for blocks of up to `rows` rows.
   void fill_dimensions(std::int64_t rows);
 
-  /// The block's first row, and the distance to the next. At rank 0 that is the element's size.
+  /// The block's first row, and the distance to the next. See abi::Slot for rank 0.
   void set_input(std::size_t input, ValueView first, std::size_t step_bytes) {
     slots_[inputs_[input].slot] = {const_cast<std::byte*>(first.data),
                                    static_cast<std::int64_t>(step_bytes), first.extents};

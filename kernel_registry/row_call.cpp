@@ -25,7 +25,7 @@ struct Cursor {
 
   [[nodiscard]] bool is_repeated() const { return layout == Layout::whole && type->rank == 0; }
   [[nodiscard]] std::size_t step_bytes() const {
-    return layout == Layout::whole && type->rank > 0 ? 0 : row_step_bytes(*type, row.extents);
+    return layout == Layout::whole ? 0 : row_step_bytes(*type, row.extents);
   }
 };
 

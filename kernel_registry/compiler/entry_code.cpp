@@ -14,6 +14,7 @@
 
 #include "kernel_registry/abi.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
+#include "kernel_registry/compiler/row_loops.hpp"
 #include "kernel_registry/signature_codec.hpp"
 
 namespace kernelcast::compiler {
@@ -83,95 +84,6 @@ stop:
                      arg("release", release_symbol), arg("assertion", assertion_symbol));
 }
 
-/// The parts of the loop's text that have something for each slot.
-struct LoopParts {
-  std::string reads;          ///< From the call's slots, before the loop.
-  std::string arguments;      ///< Of the loop's own function.
-  std::string parameters;     ///< Of the same.
-  std::string addresses;      ///< Of one row.
-  std::string row_arguments;  ///< Of the row function.
-  std::string row_types;
-
-  /// Reads a member of a slot, and hands it to the loop under the name that is returned.
-  std::string pass(std::size_t slot, std::string_view member, std::size_t offset, bool pointer) {
-    auto name = fmt::format("%{}{}", member, slot);
-    const char* type = pointer ? "ptr" : "i64";
-    reads += fmt::format(
-        "{0}.place = getelementptr i8, ptr %slots, i64 {1}\n"
-        "{0} = load {2}, ptr {0}.place\n",
-        name, (slot * sizeof(abi::Slot)) + offset, type);
-    arguments += fmt::format(", {} {}", type, name);
-    // Inputs may overlap each other, which `noalias` allows of memory that is only read.
-    parameters += fmt::format(", {} {}", pointer ? "ptr noalias" : type, name);
-    return name;
-  }
-
-  void add(std::size_t slot, const Type& type, bool returned) {
-    row_types += ", ptr, ptr";
-    if (returned && type.rank > 0) {
-      row_arguments += ", ptr null, ptr null";
-      return;
-    }
-    const auto data = pass(slot, "data", offsetof(abi::Slot, data), true);
-    std::string step = std::to_string(type.element.size_bytes);
-    std::string extents = "null";
-    if (type.rank > 0) {
-      step = pass(slot, "step", offsetof(abi::Slot, step_bytes), false);
-      extents = pass(slot, "extents", offsetof(abi::Slot, extents), true);
-    }
-    addresses += fmt::format(
-        "{0}.offset = mul nsw i64 %row, {1}\n"
-        "{0}.row = getelementptr inbounds i8, ptr {0}, i64 {0}.offset\n",
-        data, step);
-    row_arguments += fmt::format(", ptr {}.row, ptr {}", data, extents);
-  }
-};
-
-/// The loop is a function of its own, because only parameters can be marked `noalias`.
-std::string loop_code(const Signature& signature) {
-  LoopParts parts;
-  std::size_t slot = 0;
-  for (const auto& parameter : signature.parameters) parts.add(slot++, parameter.type, false);
-  for (const auto& type : signature.returned) parts.add(slot++, type, true);
-  return fmt::format(R"(
-declare i32 @{row}(ptr{row_types})
-
-define internal i32 @kernel_rows(ptr %call, i64 %rows{parameters}) noinline {{
-start:
-  br label %test
-test:
-  %row = phi i64 [0, %start], [%next, %body]
-  %more = icmp slt i64 %row, %rows
-  br i1 %more, label %body, label %end
-body:
-  {addresses}
-  %status = call i32 @{row}(ptr %call{row_arguments})
-  %next = add nuw nsw i64 %row, 1
-  %fine = icmp eq i32 %status, 0
-  br i1 %fine, label %test, label %end
-end:
-  %result = phi i32 [0, %test], [%status, %body]
-  ret i32 %result
-}}
-
-define i32 @{entry}(ptr %call) {{
-  %slots.place = getelementptr i8, ptr %call, i64 {slots_offset}
-  %slots = load ptr, ptr %slots.place
-  %rows.place = getelementptr i8, ptr %call, i64 {rows_offset}
-  %rows = load i64, ptr %rows.place
-  {reads}
-  %status = call i32 @kernel_rows(ptr %call, i64 %rows{arguments})
-  ret i32 %status
-}}
-)",
-                     arg("row", row_symbol), arg("entry", abi::entry_symbol),
-                     arg("slots_offset", offsetof(abi::Call, slots)),
-                     arg("rows_offset", offsetof(abi::Call, rows)), arg("reads", parts.reads),
-                     arg("arguments", parts.arguments), arg("parameters", parts.parameters),
-                     arg("addresses", parts.addresses), arg("row_arguments", parts.row_arguments),
-                     arg("row_types", parts.row_types));
-}
-
 void link_code(llvm::Module& module, const std::string& text, llvm::Linker::Flags flags) {
   llvm::SMDiagnostic diagnostic;
   const auto layout = fmt::format("target datalayout = \"{}\"\n", module.getDataLayoutStr());
@@ -220,7 +132,7 @@ void add_entry_code(llvm::Module& module, const Signature& signature) {
   row->removeFnAttr(llvm::Attribute::NoInline);
   row->addFnAttr(llvm::Attribute::AlwaysInline);
 
-  link_code(module, loop_code(signature), llvm::Linker::None);
+  link_code(module, prepare_row_loops(module, signature), llvm::Linker::None);
   link_code(module, support_code(), llvm::Linker::LinkOnlyNeeded);
   add_signature(module, signature);
   row->setLinkage(llvm::GlobalValue::InternalLinkage);

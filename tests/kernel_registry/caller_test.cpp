@@ -225,4 +225,24 @@ TEST_CASE("The time of a call covers the kernel's own run and no earlier one") {
   }
 }
 
+TEST_CASE("a scalar kernel's rows are right whichever of its arguments they share") {
+  auto mix = CalledKernel::c(
+      "int mix(int a, int b, int* c, int d) { *c += 1; return a + 10 * b + 100 * *c + 1000 * d; }",
+      "inout c[]");
+  for (int varying = 0; varying < 16; ++varying) {
+    std::vector<Rows> arguments;
+    int weights = 0;
+    for (int input = 0, weight = 1; input < 4; ++input, weight *= 10) {
+      const bool varies = (varying >> input & 1) != 0;
+      arguments.push_back(varies ? Rows(each_row(100, [](int row) { return one(row); }))
+                                 : Rows(one(0)));
+      if (varies) weights += weight;
+    }
+    const auto rows = mix.call_rows(arguments, 100);
+    CAPTURE(varying);
+    CHECK(as<int>(rows.at(1).at(0)) == 100 + weights);
+    CHECK(as<int>(rows.at(99).at(0)) == 100 + (99 * weights));
+  }
+}
+
 }  // namespace kernelcast::testing

@@ -48,6 +48,12 @@ TEST_CASE_METHOD(Defining,
   }
 }
 
+TEST_CASE_METHOD(Defining, "Work on an argument that all rows share is done outside their loop") {
+  const auto kernel = c("double exp(double); double f(double x, double r) { return x * exp(r); }");
+  CHECK(has_instruction(compiler.build(kernel.packed.body, "x86-64"), "mulpd"));
+  CHECK(has_instruction(compiler.build(kernel.packed.body, "x86-64-v3"), "vbroadcastsd"));
+}
+
 TEST_CASE_METHOD(Defining, "Features that the source asks for survive a build for the baseline") {
   const auto kernel = c(R"(
     __attribute__((target("sse4.2"))) unsigned f(unsigned a, unsigned b) {
