@@ -169,7 +169,7 @@ class CommandLine {
     });
     add_flag("--retries", "N", "Try a call that crashes up to N more times", [&](const auto& text) {
       options.retries = number_of<std::int32_t>("--retries", text, Kind::int32);
-      if (options.retries < 0) throw CLI::ValidationError("--retries", "it can't be negative");
+      if (*options.retries < 0) throw CLI::ValidationError("--retries", "it can't be negative");
     });
     add_flag("--priority", "N", "Higher starts sooner; the default is 0", [&](const auto& text) {
       options.priority = number_of<std::int32_t>("--priority", text, Kind::int32);

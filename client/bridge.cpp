@@ -50,6 +50,11 @@ void throw_wrong_length(std::size_t declared, std::size_t length) {
                                   declared, length));
 }
 
+TaskOptions merge(const TaskOptions& base, const TaskOptions& changes) {
+  const auto pick = [&](auto member) { return changes.*member ? changes.*member : base.*member; };
+  return {pick(&TaskOptions::timeout), pick(&TaskOptions::retries), pick(&TaskOptions::priority)};
+}
+
 std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
                             const TaskOptions& options, std::span<const ValueRef> arguments) {
   boost::container::small_vector<ValueView, 16> views;

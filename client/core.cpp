@@ -17,6 +17,18 @@ bool concerns_rows(FailureKind kind) {
          kind != FailureKind::cancelled;
 }
 
+/// A worker has no labels, so what it says of wrong extents is worked out again here.
+Failure row_failure(const Ticket& ticket, MapPlan::Piece piece, const Failure& failure) {
+  try {
+    if (failure.kind == FailureKind::argument && piece.rows == 1) {
+      ticket.kernel->check_extents(ticket.map->plan.arguments_of(piece.first));
+    }
+  } catch (const ArgumentError& error) {
+    return {FailureKind::argument, error.what()};
+  }
+  return ticket.kernel->labelled(failure);
+}
+
 void add_timing(Ticket& ticket, const wire::ResultRecord& result, float round_trip_s) {
   // A map waited as long as the first of its pieces to end.
   if (ticket.worker == nullptr) {
@@ -30,7 +42,7 @@ void add_timing(Ticket& ticket, const wire::ResultRecord& result, float round_tr
 
 }  // namespace
 
-Core::Core(wire::ClientId id) : id_(id) { outbox_.add(wire::ClientHello{id}); }
+Core::Core(wire::ClientId id) { outbox_.add(wire::ClientHello{id}); }
 
 bool Core::has_room(std::size_t argument_bytes) const {
   const std::size_t cost_bytes = wire::window_cost_bytes(argument_bytes);
@@ -47,7 +59,7 @@ wire::TaskId Core::send_task(Ticket& ticket, const wire::RunOptions& options, By
   const wire::TaskId task = ++last_task_;
   const std::size_t cost_bytes = wire::window_cost_bytes(arguments.size());
   outbox_.add(
-      wire::Tasks{id_, ticket.kernel->ref(), options},
+      wire::Tasks{.kernel = ticket.kernel->ref(), .options = options},
       wire::TaskRecord{
           .task = task, .rows = static_cast<std::uint32_t>(piece.rows), .arguments = arguments});
   pending_.emplace(task, Pending{&ticket, now, cost_bytes, piece});
@@ -69,7 +81,12 @@ void Core::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan argu
 
 void Core::start_map(Ticket& ticket, Time now) {
   maps_.insert(&ticket);
-  feed(ticket, now);
+  try {
+    feed(ticket, now);
+  } catch (...) {
+    cancel(ticket, now);
+    throw;
+  }
 }
 
 /// Sends the pieces that the map and the window have room for, and ends a map that is complete.
@@ -113,7 +130,7 @@ void Core::feed_starved(Time now) {
 void Core::withdraw(Ticket& ticket) {
   const auto withdraw_task = [&](wire::TaskId task) {
     take_pending(task);
-    outbox_.add(wire::Cancel{id_}, task);
+    outbox_.add(wire::Cancel{}, task);
   };
   if (!ticket.map) return withdraw_task(ticket.task);
   for (const wire::TaskId task : std::exchange(ticket.map->tasks, {})) withdraw_task(task);
@@ -254,7 +271,7 @@ bool Core::on_piece_result(Ticket& ticket, MapPlan::Piece piece, const wire::Res
   }
   const Failure failure = wire::decode_failure(result.payload);
   if (concerns_rows(failure.kind)) {
-    plan.on_failure(piece, ticket.kernel->labelled(failure), result.run_s);
+    plan.on_failure(piece, row_failure(ticket, piece, failure), result.run_s);
     return true;
   }
   withdraw(ticket);

@@ -78,7 +78,6 @@ class Core {
   void fail(Ticket& ticket, const Failure& failure);
   void finish(Ticket& ticket);
 
-  wire::ClientId id_;
   wire::Outbox outbox_;
   std::optional<wire::Welcome> limits_;
   std::optional<Failure> closed_;

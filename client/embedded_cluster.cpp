@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <deque>
+#include <future>
+#include <memory>
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/host.hpp"
+#include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/programs.hpp"
 #include "wire/limits.hpp"
@@ -18,6 +21,7 @@ namespace kernelcast::detail {
 namespace {
 
 constexpr int most_workers = 1024;
+constexpr int replacements_per_worker = 3;
 
 /// One of the cluster's programs. It gets SIGTERM when the thread that started it ends.
 class Member {
@@ -41,12 +45,15 @@ class Member {
     do {
       count = ::read(ready_.first.get(), &byte, 1);
     } while (count < 0 && errno == EINTR);
-    ready_.first.reset();
     if (count == 1) return;
     throw ClusterError(
         fmt::format("can't start an embedded cluster: {} ended with {}; see its standard error",
-                    program_, process_.wait().describe()));
+                    program_, wait().describe()));
   }
+
+  /// Once it is ready, this has an event when it ends.
+  [[nodiscard]] pollfd lifeline() const { return {ready_.first.get(), POLLIN, 0}; }
+  ExitStatus wait() { return process_.wait(); }
 
  private:
   Command command(std::vector<std::string> arguments) const {
@@ -68,36 +75,73 @@ class Member {
 /// Workers end before their scheduler, and it before its folder.
 class Programs {
  public:
-  explicit Programs(const ClusterOptions& options)
-      : scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary"}) {
+  explicit Programs(ClusterOptions options)
+      : options_(std::move(options)),
+        scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary"}),
+        workers_(static_cast<std::size_t>(options_.workers)) {
+    if (options_.slots == 0) options_.slots = std::max(1, available_cores() / options_.workers);
+    if (!options_.cache_dir.empty()) options_.cache_dir = absolute(options_.cache_dir);
     scheduler_.wait_until_ready();
-    const int slots =
-        options.slots > 0 ? options.slots : std::max(1, available_cores() / options.workers);
-    for (int index = 1; index <= options.workers; ++index) {
-      std::vector<std::string> arguments{"--cluster", cluster_file(),
-                                         "--slots",   std::to_string(slots),
-                                         "--name",    fmt::format("local-{}", index)};
-      if (!options.cache_dir.empty()) {
-        arguments.insert(arguments.end(), {"--cache-dir", absolute(options.cache_dir)});
-      }
-      workers_.emplace_back("kernelcast-worker", std::move(arguments));
-    }
-    for (Member& worker : workers_) worker.wait_until_ready();
+    for (std::size_t index = 0; index < workers_.size(); ++index) start_worker(index);
+    for (const auto& worker : workers_) worker->wait_until_ready();
   }
 
   [[nodiscard]] std::filesystem::path cluster_file() const {
     return folder_.path() / "cluster.json";
   }
 
+  /// Returns when `dismissal` has an event or the scheduler ends. Throws if workers keep dying.
+  void supervise(int dismissal) {
+    for (int replacements = replacements_per_worker * options_.workers;;) {
+      std::vector<pollfd> lines{{dismissal, POLLIN, 0}, scheduler_.lifeline()};
+      for (const auto& worker : workers_) lines.push_back(worker->lifeline());
+      if (::poll(lines.data(), lines.size(), -1) < 0) continue;
+      const auto ended = std::ranges::find_if(lines, &pollfd::revents) - lines.begin();
+      if (ended < 2) return;
+
+      const auto index = static_cast<std::size_t>(ended - 2);
+      const std::string ending = workers_[index]->wait().describe();
+      if (replacements-- == 0)
+        throw ClusterError("its workers keep ending, the last with " + ending);
+      log::warning("an embedded worker ended with {}; starting another", ending);
+      start_worker(index);
+      workers_[index]->wait_until_ready();
+    }
+  }
+
  private:
+  void start_worker(std::size_t index) {
+    std::vector<std::string> arguments{"--cluster", cluster_file(),
+                                       "--slots",   std::to_string(options_.slots),
+                                       "--name",    fmt::format("local-{}", index + 1)};
+    if (!options_.cache_dir.empty()) {
+      arguments.insert(arguments.end(), {"--cache-dir", options_.cache_dir});
+    }
+    workers_[index] = std::make_unique<Member>("kernelcast-worker", std::move(arguments));
+  }
+
+  ClusterOptions options_;
   TemporaryFolder folder_;
   Member scheduler_;
-  std::deque<Member> workers_;
+  std::vector<std::unique_ptr<Member>> workers_;
 };
+
+void keep_cluster(const ClusterOptions& options, std::promise<std::filesystem::path> start,
+                  int dismissal) {
+  std::optional<Programs> programs;
+  try {
+    start.set_value(programs.emplace(options).cluster_file());
+    programs->supervise(dismissal);
+  } catch (const std::exception& error) {
+    if (!programs) return start.set_exception(std::current_exception());
+    log::error("stopping the embedded cluster: {}", error.what());
+  }
+}
 
 }  // namespace
 
-EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options) {
+EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options)
+    : dismissal_(socket_pair(SOCK_STREAM)) {
   if (options.workers < 1 || options.workers > most_workers) {
     throw ArgumentError(fmt::format("an embedded cluster has 1 to {} workers, not {}", most_workers,
                                     options.workers));
@@ -108,16 +152,7 @@ EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options) {
   }
   std::promise<std::filesystem::path> start;
   auto started = start.get_future();
-  parent_ = std::thread(
-      [options, start = std::move(start), dismissal = dismissal_.get_future()]() mutable {
-        try {
-          const Programs programs(options);
-          start.set_value(programs.cluster_file());
-          dismissal.wait();
-        } catch (...) {
-          start.set_exception(std::current_exception());
-        }
-      });
+  parent_ = std::thread(keep_cluster, options, std::move(start), dismissal_.second.get());
   try {
     cluster_file_ = started.get();
   } catch (const std::exception& error) {
@@ -127,7 +162,8 @@ EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options) {
 }
 
 EmbeddedCluster::~EmbeddedCluster() {
-  dismissal_.set_value();
+  // Not closed, since a forked child may hold it open.
+  ::shutdown(dismissal_.first.get(), SHUT_RDWR);
   parent_.join();
 }
 

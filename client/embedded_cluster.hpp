@@ -2,13 +2,16 @@
 #pragma once
 
 #include <filesystem>
-#include <future>
 #include <thread>
+#include <utility>
 
 #include <kernelcast/types.hpp>
 
+#include "support/files.hpp"
+
 namespace kernelcast::detail {
 
+/// A worker that dies is replaced. If they keep dying, the cluster stops, so that futures fail.
 class EmbeddedCluster {
  public:
   /// Returns once every worker has joined. Throws an ArgumentError or a ClusterError.
@@ -22,7 +25,7 @@ class EmbeddedCluster {
 
  private:
   std::filesystem::path cluster_file_;
-  std::promise<void> dismissal_;
+  std::pair<Descriptor, Descriptor> dismissal_;
   /// The programs end with the *thread* that started them, so that one lasts as long as this.
   std::thread parent_;
 };

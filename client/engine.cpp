@@ -108,12 +108,21 @@ Engine::Engine(const wire::ClusterFile& cluster) : shell_(std::make_unique<Shell
   shell_->wait_until(lock, [&] { return shell_->core.welcomed(); });
 }
 
-Engine::~Engine() = default;
+// A forked child shares the parent's event queue, and to take the shell apart would empty that.
+Engine::~Engine() {
+  if (origin_.forked()) std::ignore = shell_.release();
+}
+
+Engine::Shell& Engine::shell() {
+  if (!origin_.forked()) return *shell_;
+  throw ClusterError(
+      "this client belongs to the process that this one was forked from; make a new one");
+}
 
 void Engine::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments,
                     Time began) {
   Core& core = shell_->core;
-  Shell::Lock lock(shell_->mutex);
+  Shell::Lock lock(shell().mutex);
   shell_->wait_until(lock, [&] {
     if (core.has_room(arguments.size())) return true;
     core.want_room();
@@ -126,7 +135,7 @@ void Engine::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan ar
 }
 
 void Engine::start_map(Ticket& ticket, Time began) {
-  Shell::Lock lock(shell_->mutex);
+  Shell::Lock lock(shell().mutex);
   shell_->check_open();
   const Time now = Clock::now();
   ticket.submit_s = seconds_between(began, now);
@@ -135,7 +144,8 @@ void Engine::start_map(Ticket& ticket, Time began) {
 }
 
 bool Engine::cancel(Ticket& ticket) {
-  Shell::Lock lock(shell_->mutex);
+  if (origin_.forked()) return false;
+  Shell::Lock lock(shell().mutex);
   if (ticket.done) return false;
   shell_->core.cancel(ticket, Clock::now());
   shell_->release(lock);
@@ -143,7 +153,7 @@ bool Engine::cancel(Ticket& ticket) {
 }
 
 bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit) {
-  Shell::Lock lock(shell_->mutex);
+  Shell::Lock lock(shell().mutex);
   const auto done = [&] { return ticket.done.load(); };
   if (done()) return true;
   ticket.awaited = true;
@@ -153,7 +163,7 @@ bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit)
 }
 
 Core::Reply Engine::ask(const std::function<wire::RequestId(Core&)>& request) {
-  Shell::Lock lock(shell_->mutex);
+  Shell::Lock lock(shell().mutex);
   shell_->check_open();
   const wire::RequestId id = request(shell_->core);
   shell_->release(lock);
@@ -166,7 +176,7 @@ Core::Reply Engine::ask(const std::function<wire::RequestId(Core&)>& request) {
 }
 
 void Engine::stop_cluster() {
-  Shell::Lock lock(shell_->mutex);
+  Shell::Lock lock(shell().mutex);
   shell_->check_open();
   shell_->core.stop_cluster();
   shell_->release(lock);
@@ -176,6 +186,8 @@ void Engine::stop_cluster() {
   if (!shell_->core.dismissed()) shell_->check_open();
 }
 
-void Engine::close() { shell_->close(); }
+void Engine::close() {
+  if (!origin_.forked()) shell_->close();
+}
 
 }  // namespace kernelcast::detail

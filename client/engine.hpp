@@ -7,12 +7,14 @@
 #include <optional>
 
 #include "client/core.hpp"
+#include "support/origin.hpp"
 #include "wire/cluster_file.hpp"
 
 namespace kernelcast::detail {
 
 /// Safe to use from many threads. Once it is closed, or the scheduler is lost, calls that need the
-/// cluster throw a ClusterError.
+/// cluster throw a ClusterError. So do they in a forked child, which leaves the parent's tasks
+/// alone.
 class Engine {
  public:
   /// Returns once the scheduler has answered. Throws a ClusterError.
@@ -36,6 +38,9 @@ class Engine {
 
  private:
   class Shell;
+
+  Shell& shell();
+  Origin origin_;
   std::unique_ptr<Shell> shell_;
 };
 

@@ -16,14 +16,15 @@ wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& opti
     throw ArgumentError(fmt::format("{}: timeout is {} s, but must be more than 0", name,
                                     options.timeout->count()));
   }
-  if (options.retries < 0 || options.retries > most_retries) {
-    throw ArgumentError(fmt::format("{}: retries is {}, but must be from 0 to {}", name,
-                                    options.retries, most_retries));
+  const int retries = options.retries.value_or(0);
+  if (retries < 0 || retries > most_retries) {
+    throw ArgumentError(
+        fmt::format("{}: retries is {}, but must be from 0 to {}", name, retries, most_retries));
   }
   // Beyond any run, and small enough for the integer that msgpack makes of a whole number.
   constexpr double forever_s = 1e12;
   return {options.timeout ? std::min(options.timeout->count(), forever_s) : 0,
-          static_cast<std::uint16_t>(options.retries), options.priority};
+          static_cast<std::uint16_t>(retries), options.priority.value_or(0)};
 }
 
 }  // namespace

@@ -71,6 +71,13 @@ void MapPlan::pack(Piece piece, ByteSink& sink) const {
   }
 }
 
+std::vector<ValueView> MapPlan::arguments_of(std::int64_t row) const {
+  std::vector<ValueView> values;
+  values.reserve(arguments_.size());
+  for (const Column& column : arguments_) values.push_back(column.row(row));
+  return values;
+}
+
 void MapPlan::on_sent(Piece piece) {
   ++pieces_out_;
   if (parts_.empty()) {
@@ -97,7 +104,9 @@ void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
     results_.failures.emplace(piece.first, std::move(failure));
     return settle(piece, {1, std::nullopt});
   }
-  const std::int64_t part_rows = divide_up(piece.rows, parts_per_failure);
+  // Each round of parts would wait for the whole timeout again, so then there is only one.
+  const bool singly = failure.kind == FailureKind::timeout && whole_bytes_ <= piece_bytes / 64;
+  const std::int64_t part_rows = singly ? 1 : divide_up(piece.rows, parts_per_failure);
   for (std::int64_t offset = 0; offset < piece.rows; offset += part_rows) {
     parts_.push_back({piece.first + offset, std::min(part_rows, piece.rows - offset)});
   }

@@ -36,6 +36,7 @@ class MapPlan {
   /// The next piece to send, if a cluster with so many slots could use one now.
   [[nodiscard]] std::optional<Piece> next(std::uint64_t slots) const;
   void pack(Piece piece, ByteSink& sink) const;
+  [[nodiscard]] std::vector<ValueView> arguments_of(std::int64_t row) const;
   /// For the piece that `next` gave. One of the two calls below must follow.
   void on_sent(Piece piece);
 
@@ -43,6 +44,7 @@ class MapPlan {
   void on_value(Piece piece, ByteSpan payload, float run_s);
   void on_failure(Piece piece, Failure failure, float run_s);
 
+  [[nodiscard]] std::size_t whole_bytes() const { return whole_bytes_; }
   [[nodiscard]] std::int64_t rows_done() const { return rows_done_; }
   [[nodiscard]] bool finished() const { return rows_done_ == rows_; }
   /// Complete once it has finished.

@@ -60,7 +60,10 @@ Session::Session(std::unique_ptr<EmbeddedCluster> cluster,
     : cluster_(std::move(cluster)),
       engine_(std::make_shared<Engine>(wire::read_cluster_file(cluster_file))) {}
 
-Session::~Session() { engine_->close(); }
+Session::~Session() {
+  engine_->close();
+  if (origin_.forked()) std::ignore = cluster_.release();
+}
 
 std::shared_ptr<const RemoteKernel> Session::add(Definition definition) {
   const std::pair key(definition.id, names_checksum(definition.signature));
@@ -96,15 +99,11 @@ std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& 
   kernel->check_extents(arguments);
 
   // Packed before the lock is taken, so that a large copy holds up no other thread.
-  thread_local Buffer reused;
-  Buffer packed = std::move(reused);
-  packed.clear();
+  Buffer packed;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     pack_value(packed, 0, kernel->inputs()[index].type, arguments[index]);
   }
-  auto job = std::make_shared<Job>(own(kernel), options, packed.span(), began);
-  if (packed.size() <= 4 * wire::mebibyte) reused = std::move(packed);
-  return job;
+  return std::make_shared<Job>(own(kernel), options, packed.span(), began);
 }
 
 std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& kernel,
@@ -120,8 +119,13 @@ std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& ker
   if (rows > 0) check_common_extents(*kernel, arguments);
   std::vector<Type> result_types;
   for (const Port& port : kernel->results()) result_types.push_back(port.type);
-  return std::make_shared<Job>(own(kernel), options,
-                               MapPlan(std::move(arguments), rows, result_types), began);
+  MapPlan plan(std::move(arguments), rows, result_types);
+  if (plan.whole_bytes() > wire::max_task_bytes) {
+    throw LimitError(
+        fmt::format("{}: the arguments for every row are {} bytes, and one task may have {}",
+                    kernel->definition().name, plan.whole_bytes(), wire::max_task_bytes));
+  }
+  return std::make_shared<Job>(own(kernel), options, std::move(plan), began);
 }
 
 Status Session::status() {

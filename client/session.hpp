@@ -16,6 +16,7 @@
 #include "client/job.hpp"
 #include "client/remote_kernel.hpp"
 #include "kernel_registry/compiler_client.hpp"
+#include "support/origin.hpp"
 
 namespace kernelcast::detail {
 
@@ -62,6 +63,7 @@ class Session {
  private:
   std::shared_ptr<const RemoteKernel> own(const std::shared_ptr<const RemoteKernel>& kernel);
 
+  Origin origin_;
   std::unique_ptr<EmbeddedCluster> cluster_;
   std::shared_ptr<Engine> engine_;
   CompilerClient compiler_;

@@ -61,7 +61,7 @@ class Shell final : wire::Server::Listener {
 
 }  // namespace
 
-void run(Options options) {
+void run(const Options& options) {
   std::vector<wire::TcpAddress> addresses;
   addresses.reserve(options.listen.size());
   for (const auto& text : options.listen) addresses.push_back(wire::TcpAddress::parse(text));

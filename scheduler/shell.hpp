@@ -19,6 +19,6 @@ struct Options {
 };
 
 /// Returns when the cluster is stopped, by a client or a signal.
-void run(Options options);
+void run(const Options& options);
 
 }  // namespace kernelcast::scheduler

@@ -110,7 +110,8 @@ std::string ExitStatus::describe() const {
   return fmt::format("{} ({})", name_of_signal(signal), meaning);
 }
 
-Process::Process(const Command& command) : owner_(::getpid()) {
+Process::Process(const Command& command)
+    : owner_(::getpid()), leads_group_(command.own_process_group) {
   std::vector<std::string> arguments{command.program.string()};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());
   auto environment = environment_with(command.environment);
@@ -124,7 +125,10 @@ Process::Process(const Command& command) : owner_(::getpid()) {
 }
 
 Process::Process(Process&& other) noexcept
-    : pid_(std::exchange(other.pid_, -1)), owner_(other.owner_), status_(other.status_) {}
+    : pid_(std::exchange(other.pid_, -1)),
+      owner_(other.owner_),
+      leads_group_(other.leads_group_),
+      status_(other.status_) {}
 
 Process::~Process() {
   // A forked copy of the owner must leave the owner's children alone.
@@ -139,11 +143,14 @@ void Process::signal(int number) const {
 
 std::optional<ExitStatus> Process::reap(int flags) {
   while (!status_) {
-    int raw = 0;
-    const pid_t ended = ::waitpid(pid_, &raw, flags);
-    if (ended == 0) break;
-    if (ended > 0) {
-      status_ = WIFSIGNALED(raw) ? ExitStatus{0, WTERMSIG(raw)} : ExitStatus{WEXITSTATUS(raw), 0};
+    // Looked at first and reaped afterwards: until then, nobody else can have its group's number.
+    siginfo_t ending{};
+    if (::waitid(P_PID, static_cast<id_t>(pid_), &ending, WEXITED | WNOWAIT | flags) == 0) {
+      if (ending.si_pid == 0) break;
+      if (leads_group_) ::kill(-pid_, SIGKILL);
+      ::waitpid(pid_, nullptr, WNOHANG);
+      status_ = ending.si_code == CLD_EXITED ? ExitStatus{ending.si_status, 0}
+                                             : ExitStatus{0, ending.si_status};
     } else if (errno != EINTR) {
       status_ = ExitStatus{-1, 0};  // The host program ignores SIGCHLD, or reaped it for us.
     }

@@ -22,7 +22,8 @@ struct Command {
   /// Pairs of (number in the child, descriptor here). The child keeps standard output and standard
   /// error, reads /dev/null unless 0 is given, and gets nothing else.
   std::vector<std::pair<int, int>> descriptors;
-  /// Keeps the terminal's signals, Ctrl-C among them, from the child.
+  /// Keeps the terminal's signals, Ctrl-C among them, from the child. Whatever is left of its
+  /// group when it is reaped is killed.
   bool own_process_group = false;
 };
 
@@ -60,6 +61,7 @@ class Process {
 
   pid_t pid_ = -1;
   pid_t owner_ = -1;
+  bool leads_group_ = false;
   std::optional<ExitStatus> status_;
 };
 

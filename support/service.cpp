@@ -25,9 +25,8 @@ void Supervision::begin() const {
   if (parent != 0) follow_parent(parent, SIGTERM);
 }
 
-void Supervision::announce_ready() {
-  const Descriptor ready(std::exchange(ready_fd, -1));
-  if (ready && ::write(ready.get(), "", 1) != 1) log::debug("nobody waits for this program");
+void Supervision::announce_ready() const {
+  if (ready_fd >= 0 && ::write(ready_fd, "", 1) != 1) log::debug("nobody waits for this program");
 }
 
 int run_service(const std::function<void()>& work) {

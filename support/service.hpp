@@ -11,12 +11,12 @@ namespace kernelcast {
 struct Supervision {
   /// If not 0, the program gets SIGTERM when this process, its parent, ends.
   pid_t parent = 0;
-  /// If not -1, gets one byte when the program is ready.
+  /// If not -1, gets one byte when the program is ready, and closes when it ends.
   int ready_fd = -1;
 
   /// To be called once SIGTERM is handled.
   void begin() const;
-  void announce_ready();
+  void announce_ready() const;
 };
 
 /// Runs a server's work, and turns what it throws into a message and the exit status: 2 for wrong

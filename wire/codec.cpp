@@ -27,24 +27,31 @@ std::uint32_t length_of(std::size_t size) {
 
 void write_binary(Packer& packer, ByteSpan bytes) {
   const std::uint32_t length = length_of(bytes.size());
-  packer.pack_bin(length).pack_bin_body(text_of(bytes).data(), length);
+  packer.pack_bin(length).pack_bin_body(reinterpret_cast<const char*>(bytes.data()), length);
 }
 
-msgpack::object_handle parse(ByteSpan bytes) {
+msgpack::object_handle parse_next(ByteReader& reader) {
   // msgpack allocates an array from its claimed length, before it reads any item.
-  const std::size_t size = bytes.size();
+  const std::size_t size = reader.remaining();
+  const auto* const start = reinterpret_cast<const char*>(ByteReader(reader).take(size).data());
   const msgpack::unpack_limit limit(std::min(size, max_array_items), 0, size, size, 0, max_depth);
   try {
     std::size_t offset = 0;
-    auto parsed =
-        msgpack::unpack(text_of(bytes).data(), size, offset, leave_in_place, nullptr, limit);
-    if (offset != size) throw FormatError("a message has bytes after its end");
+    auto parsed = msgpack::unpack(start, size, offset, leave_in_place, nullptr, limit);
+    reader.take(offset);
     return parsed;
   } catch (const msgpack::unpack_error& error) {
     throw FormatError(fmt::format("a message is not valid msgpack: {}", error.what()));
   } catch (const std::bad_alloc&) {
     throw FormatError("a message claims more items than fit in memory");
   }
+}
+
+msgpack::object_handle parse(ByteSpan bytes) {
+  ByteReader reader(bytes);
+  auto parsed = parse_next(reader);
+  if (!reader.done()) throw FormatError("a message has bytes after its end");
+  return parsed;
 }
 
 ByteSpan read_binary(const msgpack::object& object) {

@@ -48,7 +48,9 @@ auto fields_of(T& value) -> decltype(value.fields()) {
 std::uint32_t length_of(std::size_t size);
 void write_binary(Packer& packer, ByteSpan bytes);
 
-/// Parses one object that fills `bytes`, in memory bounded by their number. Throws FormatError.
+/// Parses one object, in memory bounded by the number of bytes left. Throws FormatError.
+msgpack::object_handle parse_next(ByteReader& reader);
+/// Likewise for one that fills `bytes`.
 msgpack::object_handle parse(ByteSpan bytes);
 /// These throw FormatError for an object of another type. What they return points into it.
 ByteSpan read_binary(const msgpack::object& object);

@@ -9,7 +9,7 @@
 #include "wire/cluster_file.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace kernelcast::wire {

@@ -5,7 +5,6 @@ namespace {
 
 struct [[gnu::packed]] MessageHead {
   std::uint8_t number;
-  std::uint32_t fields_bytes;
   std::uint32_t records_bytes;
 };
 
@@ -24,10 +23,10 @@ void Outbox::add(Message message) {
 
 void Outbox::finish_message() {
   if (!last_) return;
-  const std::size_t fields_bytes = records_offset_ - last_offset_ - sizeof(MessageHead);
+
   open_.put_at(last_offset_,
                MessageHead{static_cast<std::uint8_t>(last_->index()),
-                           static_cast<std::uint32_t>(fields_bytes),
+
                            static_cast<std::uint32_t>(open_.size() - records_offset_)});
   last_.reset();
 }
@@ -44,7 +43,7 @@ std::vector<Buffer> Outbox::take() {
 
 Received read_message(ByteReader& envelope) {
   const auto head = envelope.get<MessageHead>();
-  Message message = decode_message(head.number, envelope.take(head.fields_bytes));
+  Message message = decode_message(head.number, envelope);
   return {std::move(message), envelope.take(head.records_bytes)};
 }
 

@@ -29,8 +29,10 @@ namespace {
 
 template <std::size_t... Number>
 constexpr auto make_decoders(std::index_sequence<Number...> /*numbers*/) {
-  return std::array{+[](ByteSpan bytes) -> Message {
-    return codec::decode<std::variant_alternative_t<Number, Message>>(bytes);
+  return std::array{+[](const msgpack::object& object) {
+    Message message(std::in_place_index<Number>);
+    codec::read(object, std::get<Number>(message));
+    return message;
   }...};
 }
 
@@ -42,9 +44,9 @@ void encode_message(ByteSink& sink, const Message& message) {
   std::visit([&](const auto& alternative) { codec::encode(sink, alternative); }, message);
 }
 
-Message decode_message(std::uint8_t number, ByteSpan bytes) {
+Message decode_message(std::uint8_t number, ByteReader& reader) {
   if (number >= decoders.size()) throw FormatError(fmt::format("message {} is unknown", number));
-  return decoders[number](bytes);
+  return decoders[number](codec::parse_next(reader).get());
 }
 
 void encode_failure(ByteSink& sink, const Failure& failure) { codec::encode(sink, failure); }

@@ -135,7 +135,7 @@ struct KernelReport {
   auto fields() { return std::tie(kernel, state, reason, counts); }
 };
 
-// ---- Tasks. Each of these four is followed by its records.
+// ---- Tasks. Each of these four is followed by its records. A client leaves `client` at 0.
 
 struct RunOptions {
   double timeout_s = 0;  ///< 0 for none.
@@ -209,7 +209,7 @@ using Message = std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodby
 
 void encode_message(ByteSink& sink, const Message& message);
 /// Throws FormatError.
-Message decode_message(std::uint8_t number, ByteSpan bytes);
+Message decode_message(std::uint8_t number, ByteReader& reader);
 
 /// The payload of a result whose outcome is `failure`.
 void encode_failure(ByteSink& sink, const Failure& failure);

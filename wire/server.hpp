@@ -12,7 +12,7 @@
 #include "wire/peer.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace kernelcast::wire {

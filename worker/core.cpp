@@ -18,7 +18,7 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
                        throw FormatError("a task's kernel is missing");
                      slots_.on_tasks(head, envelope.slice(received.records), now);
                    },
-                   [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records, now); },
+                   [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records); },
                    [&](const wire::Define& definition) { kernels_.on_define(definition); },
                    [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
                    [&](const wire::Welcome&) { phase_ = Phase::working; },

@@ -59,6 +59,8 @@ class Runners {
   virtual std::size_t seal(SlotIndex slot) = 0;
   /// How many tasks of the batch it has started.
   virtual std::size_t started(SlotIndex slot) = 0;
+  /// When it began the task that it is on, if that has a timeout.
+  virtual std::optional<Time> running_since(SlotIndex slot) = 0;
   /// Empty if that task of the batch hasn't finished.
   virtual std::optional<Result> result(SlotIndex slot, std::size_t index) = 0;
   /// Is answered by `on_runner_died`, and by `on_runner_idle` once a new runner is up.

@@ -28,6 +28,7 @@ struct Order {
   std::uint64_t size_bytes;
   KernelRef kernel;
   std::uint32_t rows;
+  bool timed;
 };
 
 struct Report {
@@ -46,6 +47,8 @@ struct Claims {
 struct Board {
   alignas(sizeof(Claims)) std::atomic<Claims> claims;
   std::atomic<std::uint32_t> finished;
+  /// When the task under way began, if it is `timed`. Otherwise zero.
+  std::atomic<Time> running_since;
   /// One more than the label of the assertion that failed, or 0.
   std::atomic<std::uint32_t> assertion;
   std::array<Report, max_batch_tasks> reports;

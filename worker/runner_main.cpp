@@ -11,6 +11,7 @@
 
 #include "kernel_registry/loader.hpp"
 #include "support/log.hpp"
+#include "support/origin.hpp"
 #include "support/process.hpp"
 #include "support/programs.hpp"
 #include "wire/limits.hpp"
@@ -29,14 +30,13 @@ class LazyKernel {
   explicit LazyKernel(Descriptor code) : code_(std::move(code)) {}
 
   CallOutcome call(ByteSpan arguments, std::uint32_t rows, ByteSink& results) {
-    if (!caller_ && !failure_) load();
     if (failure_) return {failure_};
     return rows == 0 ? caller_->call(arguments, results)
                      : caller_->call_rows(arguments, rows, results);
   }
 
- private:
   void load() {
+    if (caller_ || failure_) return;
     try {
       kernel_.emplace(std::move(code_),
                       [](std::uint32_t label) { assertion_board->assertion = label + 1; });
@@ -46,6 +46,7 @@ class LazyKernel {
     }
   }
 
+ private:
   Descriptor code_;
   std::optional<LoadedKernel> kernel_;
   std::optional<Caller> caller_;
@@ -96,15 +97,21 @@ class Runner {
     const auto& order = reinterpret_cast<const mailbox::Order*>(inbox_.data())[index];
     outbox_.pad(ByteSink::alignment);
     const std::size_t offset = outbox_.size();
+    LazyKernel& kernel = kernels_.at(order.kernel);
+    if (order.timed) board_.running_since = Clock::now();
+    kernel.load();
     const CallOutcome outcome =
-        kernels_.at(order.kernel)
-            .call({inbox_.data() + order.offset_bytes, order.size_bytes}, order.rows, outbox_);
+        kernel.call({inbox_.data() + order.offset_bytes, order.size_bytes}, order.rows, outbox_);
+    // A process that the kernel forked has left the kernel, and is no runner.
+    if (origin_.forked()) ::_exit(outcome.failure ? 1 : 0);
+    if (order.timed) board_.running_since = Time();
     if (outcome.failure) wire::encode_failure(outbox_, *outcome.failure);
     board_.reports[index] = {offset, outbox_.size() - offset, outcome.run_ns,
                              outcome.failure ? wire::Outcome::failure : wire::Outcome::value};
     board_.finished.store(index + 1, std::memory_order_release);
   }
 
+  Origin origin_;
   Descriptor socket_{mailbox::socket_fd};
   Descriptor board_file_{mailbox::board_fd};
   Descriptor inbox_file_{mailbox::inbox_fd};

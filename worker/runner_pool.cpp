@@ -52,6 +52,10 @@ std::size_t RunnerPool::seal(SlotIndex slot) { return members_[slot]->runner.sea
 
 std::size_t RunnerPool::started(SlotIndex slot) { return members_[slot]->runner.started(); }
 
+std::optional<Time> RunnerPool::running_since(SlotIndex slot) {
+  return members_[slot]->runner.running_since();
+}
+
 std::optional<Runners::Result> RunnerPool::result(SlotIndex slot, std::size_t index) {
   return members_[slot]->runner.result(index);
 }

@@ -31,6 +31,7 @@ class RunnerPool final : public Runners {
   void start(SlotIndex slot, std::span<const Task> batch) override;
   std::size_t seal(SlotIndex slot) override;
   std::size_t started(SlotIndex slot) override;
+  std::optional<Time> running_since(SlotIndex slot) override;
   std::optional<Result> result(SlotIndex slot, std::size_t index) override;
   void kill(SlotIndex slot) override;
 

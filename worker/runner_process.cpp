@@ -49,8 +49,8 @@ void RunnerProcess::write_inbox(std::span<const Task> batch) {
   for (std::size_t index = 0; index < batch.size(); ++index) {
     const Task& task = batch[index];
     inbox_.pad(ByteSink::alignment);
-    inbox_.put_at(index * sizeof(Order),
-                  Order{inbox_.size(), task.arguments.size(), task.kernel, task.rows});
+    inbox_.put_at(index * sizeof(Order), Order{inbox_.size(), task.arguments.size(), task.kernel,
+                                               task.rows, task.timeout_s > 0});
     inbox_.append(task.arguments.span());
   }
 }
@@ -85,6 +85,11 @@ std::size_t RunnerProcess::seal() {
                                               {claims.started, std::max(claims.started, 1U)})) {
   }
   return std::max(claims.started, 1U);
+}
+
+std::optional<Time> RunnerProcess::running_since() const {
+  const Time since = board_.running_since;
+  return since > Time() ? std::optional(since) : std::nullopt;
 }
 
 std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {

@@ -24,10 +24,11 @@ class RunnerProcess {
   Process& process() { return process_; }
   [[nodiscard]] std::size_t kernels_loaded() const { return loaded_.size(); }
 
-  /// These four are those of Runners. A batch that can't be delivered ends the runner.
+  /// These five are those of Runners. A batch that can't be delivered ends the runner.
   void start(std::span<const Task> batch, const FindCode& find_code);
   std::size_t seal();
   [[nodiscard]] std::size_t started() const { return board_.claims.load().started; }
+  [[nodiscard]] std::optional<Time> running_since() const;
   std::optional<Runners::Result> result(std::size_t index);
 
   /// Gives back the memory of an unusually large batch, once its results have been read.

@@ -49,6 +49,8 @@ Mapping::Mapping(const Descriptor& file, Access access)
   const int protection = access == Access::write ? PROT_READ | PROT_WRITE : PROT_READ;
   void* address = ::mmap(nullptr, size_, protection, MAP_SHARED, fd_, 0);
   if (address == MAP_FAILED) throw_no_memory(size_);
+  // A process that a kernel forks must not write to the results of later tasks.
+  if (access == Access::write) ::madvise(address, size_, MADV_DONTFORK);
   data_ = static_cast<std::byte*>(address);
 }
 

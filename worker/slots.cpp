@@ -33,7 +33,7 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
   }
 }
 
-void Slots::on_cancel(const wire::Cancel& head, ByteSpan records, Time now) {
+void Slots::on_cancel(const wire::Cancel& head, ByteSpan records) {
   std::vector<wire::TaskId> ids;
   for (ByteReader reader(records); !reader.done();) ids.push_back(reader.get<wire::TaskId>());
   std::ranges::sort(ids);
@@ -49,7 +49,7 @@ void Slots::on_cancel(const wire::Cancel& head, ByteSpan records, Time now) {
     }
     if (!affected || slot.phase == Phase::killed) continue;
     // Sealed first, so that the kill can't hit the next task of the batch.
-    seal(index, now);
+    seal(index);
     if (slot.reported < slot.batch.size() && slot.batch.back().cancelled) kill(index);
   }
   std::erase_if(queue_, [&](const Task& task) {
@@ -101,9 +101,9 @@ void Slots::advance(Time now) {
     const auto due = deadline_of(slots_[index]);
     if (!due || now < *due) continue;
     if (slots_[index].phase == Phase::open) {
-      seal(index, now);
+      seal(index);
     } else {
-      kill(index);
+      enforce_timeout(index, now);
     }
   }
   while (!queue_.empty() && !idle_.empty()) {
@@ -150,12 +150,11 @@ void Slots::start_batch(SlotIndex index, Time now) {
   runners_.start(index, slot.batch);
 }
 
-void Slots::seal(SlotIndex index, Time now) {
+void Slots::seal(SlotIndex index) {
   Slot& slot = slots_[index];
   if (slot.phase == Phase::open) {
     requeue_after(slot, std::min(runners_.seal(index), slot.batch.size()));
     slot.phase = Phase::sealed;
-    if (slot.batch.size() > 1) slot.last_began = now;
   }
   report_finished(index);
 }
@@ -195,6 +194,14 @@ void Slots::report_failure(Slot& slot, const Failure& failure, Time now) {
   wire::encode_failure(payload, failure);
   const float run_s = std::max(0.0F, seconds_between(slot.batch_began, now) - slot.reported_run_s);
   report(slot, {wire::Outcome::failure, payload.span(), run_s});
+}
+
+/// Only the runner knows when the task really began: after its arguments were copied, say.
+void Slots::enforce_timeout(SlotIndex index, Time now) {
+  Slot& slot = slots_[index];
+  const auto since = runners_.running_since(index);
+  slot.last_began = since ? std::min(*since, now) : now + batch_patience;
+  if (now >= deadline_of(slot)) kill(index);
 }
 
 void Slots::kill(SlotIndex index) {

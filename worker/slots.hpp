@@ -23,7 +23,7 @@ class Slots {
   Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox);
 
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
-  void on_cancel(const wire::Cancel& head, ByteSpan records, Time now);
+  void on_cancel(const wire::Cancel& head, ByteSpan records);
   /// The runner has just started, or has finished its batch.
   void on_runner_idle(SlotIndex index);
   /// `crash` is what to report for the task that it was on.
@@ -49,17 +49,18 @@ class Slots {
     std::size_t reported = 0;  ///< Tasks of the batch whose results have been sent.
     float reported_run_s = 0;
     Time batch_began;
-    Time last_began;  ///< Once sealed: when its last task began, at the latest.
+    Time last_began;  ///< Once sealed: when its last task began, at the earliest.
     /// Runners in a row that died with a batch before they started on it.
     int false_starts = 0;
   };
 
   void start_batch(SlotIndex index, Time now);
-  void seal(SlotIndex index, Time now);
+  void seal(SlotIndex index);
   void requeue_after(Slot& slot, std::size_t kept);
   void report_finished(SlotIndex index);
   void report(Slot& slot, const Runners::Result& result);
   void report_failure(Slot& slot, const Failure& failure, Time now);
+  void enforce_timeout(SlotIndex index, Time now);
   void kill(SlotIndex index);
   void return_queue();
   [[nodiscard]] static std::optional<Time> deadline_of(const Slot& slot);

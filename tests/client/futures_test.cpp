@@ -127,7 +127,8 @@ TEST_CASE("a timeout stops a task and retries rerun a crash") {
       })"));
   const TemporaryFolder folder;
   const std::string tally = folder.path() / "tally";
-  CHECK(client.submit(third_time.options({.retries = 2}), tally).get() == 3);
+  CHECK(client.submit(third_time.options({.retries = 2}).options({.priority = 1}), tally).get() ==
+        3);
   CHECK_THROWS_AS(client.submit(third_time.options({.retries = 1}), tally).get(), KernelCrashed);
   CHECK_THROWS_AS(client.submit(third_time.options({.retries = -1}), tally), ArgumentError);
   CHECK_THROWS_AS(client.submit(third_time.options({.timeout = 0s}), tally), ArgumentError);

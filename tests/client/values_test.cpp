@@ -168,3 +168,14 @@ TEST_CASE("a long map is right in every row and far fewer tasks than rows") {
   CHECK(std::ranges::equal(rows, sums, {}, [](long row) { return row + 5; }));
   CHECK(client.status().tasks.done < 10'000);
 }
+
+TEST_CASE("a row whose extents disagree fails alone and by its parameters' names") {
+  Client client;
+  const auto last = client.define<double(Span, Span)>(c_text(
+      "double last(int n, const double x[n], const double y[n]) { return x[n-1] + y[n-1]; }"));
+  const auto [sums, errors] =
+      client.map(last, std::vector<Doubles>{{1}, {1, 2}}, Doubles{3, 4}).partial();
+  CHECK(sums == Doubles{0, 6});
+  CHECK_THROWS_WITH(std::rethrow_exception(errors.at(0)),
+                    Contains("last: argument y is float64[2]") && Contains("x gives n = 1"));
+}

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include <catch2/catch.hpp>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness/kernels.hpp"
@@ -187,4 +188,69 @@ TEST_CASE("a state folder takes one scheduler and keeps the keys of format 1") {
   CHECK(Client::connect(state / "cluster.json").status().workers.empty());
   scheduler.signal(SIGTERM);
   CHECK(scheduler.wait().ok());
+}
+
+TEST_CASE("an embedded worker that dies is replaced until that keeps happening") {
+  Client client({.slots = 1});
+  const auto mutiny = client.define<int(const char*, int)>(c_text(R"(
+      #include <signal.h>
+      #include <stdio.h>
+      #include <unistd.h>
+      int mutiny(const char* path, int times) {
+        FILE* tally = fopen(path, "a");
+        fputc('x', tally);
+        int count = ftell(tally);
+        fclose(tally);
+        if (count <= times && kill(getppid(), SIGKILL) == 0) pause();
+        return count;
+      })"));
+  const TemporaryFolder folder;
+  const std::string tally = folder.path() / "tally";
+  CHECK(client.submit(mutiny, tally, 1).get() == 2);
+  CHECK_THROWS_AS(client.submit(mutiny, tally, 100).get(), ClusterError);
+}
+
+TEST_CASE("processes that a kernel forks harm no task and end with its runner") {
+  Client client({.slots = 1});
+  const auto forks = client.define<int(int)>(c_text(R"(
+      #include <unistd.h>
+      int forks(int x) {
+        if (x == -1) { int child = fork(); if (child == 0) pause(); return child; }
+        if (x == -2) __builtin_trap();
+        return x % 100 == 0 && fork() == 0 ? -1 : x;
+      })"));
+  std::vector<Future<int>> futures;
+  std::vector<int> expected;
+  for (int x = 0; x < 5000; ++x) futures.push_back(client.submit(forks, expected.emplace_back(x)));
+  CHECK((client.gather(futures) == expected));
+
+  const pid_t child = client.submit(forks, -1).get();
+  CHECK_FALSE(has_ended(child));
+  CHECK_THROWS_AS(client.submit(forks, -2).get(), KernelCrashed);
+  CHECK(eventually([&] { return has_ended(child); }));
+}
+
+TEST_CASE("a forked child is refused its parent's client and leaves it working") {
+  std::optional<Client> client(std::in_place, ClusterOptions{.slots = 1});
+  const TemporaryFolder folder;
+  const std::string open = folder.path() / "open";
+  auto gate = define_gate(*client);
+  auto future = client->submit(gate, (folder.path() / "entered").string(), open);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    try {
+      future.wait();
+    } catch (const ClusterError&) {
+      future = {};
+      gate = {};
+      client.reset();
+      ::_exit(0);
+    }
+    ::_exit(1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  CHECK(status == 0);
+  write_file(open, "");
+  CHECK(future.get() > 0);
 }

@@ -101,3 +101,11 @@ TEST_CASE("addresses are HOST and PORT with IPv6 in brackets") {
     CHECK_THROWS_AS(wire::TcpAddress::parse(bad), ArgumentError);
   }
 }
+
+TEST_CASE("tasks that alternate between kernels cost under 32 bytes each") {
+  wire::Outbox outbox;
+  for (std::uint32_t task = 0; task < 1000; ++task) {
+    outbox.add(wire::Tasks{.kernel = wire::KernelRef{task % 2}}, wire::TaskRecord{task});
+  }
+  CHECK(envelopes_of(outbox).at(0).size() == 29'000);
+}

@@ -19,6 +19,7 @@ class Rig final : Runners {
     std::size_t started = 0;
     std::size_t finished = 0;
     bool killed = false;
+    std::optional<Time> since;
   };
 
   explicit Rig(SlotIndex count = 1) : runners(count), slots(count, *this, outbox_) {
@@ -35,7 +36,7 @@ class Rig final : Runners {
   }
 
   void cancel(wire::TaskId task) {
-    slots.on_cancel({}, as_bytes(std::span(&task, 1)), now);
+    slots.on_cancel({}, as_bytes(std::span(&task, 1)));
     pass(0s);
   }
 
@@ -43,6 +44,7 @@ class Rig final : Runners {
   void reach(SlotIndex slot, std::size_t finished) {
     runners[slot].finished = finished;
     runners[slot].started = finished + 1;
+    runners[slot].since = now;
   }
 
   void complete(SlotIndex slot) {
@@ -78,6 +80,7 @@ class Rig final : Runners {
     return runners[slot].batch.size();
   }
   std::size_t started(SlotIndex slot) override { return runners[slot].started; }
+  std::optional<Time> running_since(SlotIndex slot) override { return runners[slot].since; }
   std::optional<Result> result(SlotIndex slot, std::size_t index) override {
     return index < runners[slot].finished ? std::optional(Result{}) : std::nullopt;
   }
@@ -183,10 +186,11 @@ TEST_CASE("cancelling kills the runner only if it is on that task") {
 TEST_CASE("a timeout stops its task unless that finished just before the kill") {
   Rig rig;
   rig.submit(1, 1, 1000, 5);
+  rig.pass(6s);  // Its arguments are being copied.
   rig.reach(0, 0);
   rig.pass(4999ms);
   CHECK_FALSE(rig.runners[0].killed);
-  rig.pass(1ms);
+  rig.pass(1ms + Slots::batch_patience);
   REQUIRE(rig.runners[0].killed);
   SECTION("still running") {
     rig.die_and_restart(0);

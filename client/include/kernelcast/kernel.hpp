@@ -24,8 +24,10 @@ class Kernel {
   /// The entry function's name.
   [[nodiscard]] std::string name() const { return detail::kernel_name(*handle()); }
 
-  /// The same kernel, whose tasks have these options in place of its present ones.
-  [[nodiscard]] Kernel options(const TaskOptions& options) const { return {handle(), options}; }
+  /// The same kernel, whose tasks have the options that are set here, and otherwise this one's.
+  [[nodiscard]] Kernel options(const TaskOptions& options) const {
+    return {handle(), detail::merge(options_, options)};
+  }
 
  private:
   friend class Client;

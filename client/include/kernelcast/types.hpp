@@ -19,13 +19,14 @@ struct ClusterOptions {
   std::filesystem::path cache_dir{};
 };
 
+/// Name the members that you set: `{.timeout = 5s}`.
 struct TaskOptions {
   /// The task is stopped with TaskTimeout once it has run this long. In a `map`, each row's limit.
   std::optional<std::chrono::duration<double>> timeout{};
-  /// How often a task that crashes is tried again.
-  int retries = 0;
-  /// Among one client's waiting tasks, those with a higher priority start first.
-  int priority = 0;
+  /// How often a task that crashes is tried again. By default never.
+  std::optional<int> retries{};
+  /// Among one client's waiting tasks, those with a higher priority start first. By default 0.
+  std::optional<int> priority{};
 };
 
 /// Where a task's time went, in seconds. For a `map`, `transfer` and `run` are sums over its rows.

@@ -66,6 +66,8 @@ const std::string& kernel_name(const RemoteKernel& kernel);
                                      const std::string& value);
 [[noreturn]] void throw_wrong_length(std::size_t declared, std::size_t length);
 
+TaskOptions merge(const TaskOptions& base, const TaskOptions& changes);
+
 std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
                             const TaskOptions& options, std::span<const ValueRef> arguments);
 
