@@ -1,6 +1,7 @@
 #include "cli/csv_writer.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "cli/json_writer.hpp"
 #include "cli/numbers.hpp"
@@ -11,6 +12,33 @@ namespace {
 
 bool starts_with_any(std::string_view text, std::string_view characters) {
   return !text.empty() && characters.find(text.front()) != std::string_view::npos;
+}
+
+/// Whether a spreadsheet may read it as a number, a date, a time or a truth value, even in quotes.
+bool looks_like_a_value(std::string_view text) {
+  constexpr std::size_t longest = 400;
+  constexpr std::array<std::string_view, 12> months{
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  if (text.size() > longest) return false;
+  const std::string lower = lower_case(trimmed(text));
+  if (lower == "true" || lower == "false") return true;
+  if (lower.find_first_of("0123456789") == std::string::npos) return false;
+
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+  std::string_view rest = lower;
+  for (std::size_t start = 0; (start = rest.find_first_of(letters)) != std::string_view::npos;) {
+    rest.remove_prefix(start);
+    const std::string_view word = rest.substr(0, rest.find_first_not_of(letters));
+    const auto names_month = [&](auto month) {
+      return word.size() >= 3 && month.starts_with(word);
+    };
+    const bool follows_number =
+        start > 0 && (word == "e" || word == "t" || word == "am" || word == "pm");
+    if (!follows_number && std::ranges::none_of(months, names_month)) return false;
+    rest.remove_prefix(word.size());
+  }
+  return true;
 }
 
 }  // namespace
@@ -57,11 +85,11 @@ void CsvWriter::add_unchanged(Cell cell) {
 
 void CsvWriter::add_text(std::string_view text) {
   const bool formula = starts_with_any(text, "\t\r\n") || starts_with_any(trimmed(text), "=+-@");
-  // Quotes mark what looks like a number as text, and keep a spreadsheet that expects another
-  // delimiter from starting a cell in the middle.
-  if (formula || text.empty() || starts_with_any(text, "0123456789.") ||
-      text.find_first_of(",;\t") != std::string_view::npos) {
-    add_quoted(formula ? "'" : "", text);
+  if (formula || looks_like_a_value(text)) {
+    add_quoted("'", text);
+  } else if (text.empty() || text.find_first_of(",;\t") != std::string_view::npos) {
+    // Keeps a spreadsheet that expects another delimiter from starting a cell in the middle.
+    add_quoted("", text);
   } else {
     add_unchanged(text);
   }

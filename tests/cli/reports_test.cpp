@@ -67,7 +67,7 @@ TEST_CASE("a tuple is a list in JSON and columns in CSV") {
   CHECK(arrays.file(Format::json) == "[[1], [2, 3], \"ok\"]\n");
 }
 
-TEST_CASE("a kernel's text never starts a formula") {
+TEST_CASE("a kernel's text never becomes a formula or a number or a date") {
   const auto [text, cell] = GENERATE(table<std::string, std::string>({
       {"=1+1", "\"'=1+1\""},
       {"+1", "\"'+1\""},
@@ -77,7 +77,13 @@ TEST_CASE("a kernel's text never starts a formula") {
       {"\rx", "\"'\rx\""},
       {" =a", "\"' =a\""},
       {"a;=b", "\"a;=b\""},
-      {"007", "\"007\""},
+      {"007", "\"'007\""},
+      {"1e5", "\"'1e5\""},
+      {"($5)", "\"'($5)\""},
+      {"Mar 1", "\"'Mar 1\""},
+      {"TRUE", "\"'TRUE\""},
+      {"3 apples", "3 apples"},
+      {"E2", "E2"},
       {"say \"hi\"", R"("say ""hi""")"},
       {"a-b", "a-b"},
   }));
