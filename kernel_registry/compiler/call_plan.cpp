@@ -47,6 +47,7 @@ class Planner {
     for (const auto& shape : shapes_) {
       if (!shape.trim.empty()) resolve_trim(shape);
     }
+    for (const auto& name : plan_.signature.free_variables) warn_if_unknowable(name);
     return std::move(plan_);
   }
 
@@ -55,6 +56,12 @@ class Planner {
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
     throw CompileError(fmt::format("{}: {}", plan_.prototype.name,
                                    fmt::format(format, std::forward<Args>(args)...)));
+  }
+
+  template <class... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    plan_.warnings.push_back(fmt::format("{}: {}", plan_.prototype.name,
+                                         fmt::format(format, std::forward<Args>(args)...)));
   }
 
   std::vector<Parameter>& parameters() { return plan_.signature.parameters; }
@@ -146,6 +153,12 @@ class Planner {
            declared.spelling);
     }
     if (!any_unknown(axes)) return;
+    if (declared.unreadable_length) {
+      fail(
+          "the declared length of {} ({}) can't be read: an array's lengths may use only "
+          "parameters, numbers and + - * /; rewrite it, or give it in shapes",
+          declared.name, declared.spelling);
+    }
     const char* direction = !declared.writable               ? ""
                             : parameter.role == Role::input  ? "in "
                             : parameter.role == Role::output ? "out "
@@ -160,6 +173,37 @@ class Planner {
       fail("output {} ({}) has no shape; give its length in shapes, as in \"out {}\"",
            declared.name, declared.spelling, example(declared));
     }
+  }
+
+  /// The code may well rely on the length that it declares for an array parameter.
+  void warn_if_overridden(const Declared& declared, const std::vector<Formula>& axes) {
+    if (declared.unreadable_length) {
+      warn(
+          "the declared length of {} ({}) can't be read, so nothing checks that shapes agrees with "
+          "it",
+          declared.name, declared.spelling);
+    } else if (declared.form == Form::pointer && axes.size() == declared.axes.size() &&
+               !declared.axes[0].empty() && axes[0] != declared.axes[0]) {
+      warn("shapes overrides the declared length of {} ({})", declared.name, declared.spelling);
+    }
+  }
+
+  /// A pointer doesn't carry its length, so a dimension that is nowhere else is likely a typo.
+  void warn_if_unknowable(const std::string& dimension) {
+    std::vector<std::uint32_t> users;
+    for (std::uint32_t slot = 0; slot < count(); ++slot) {
+      for (const auto& formula : axes_[slot]) {
+        users.insert(users.end(), std::ranges::count(formula, dimension, &NamedTerm::name), slot);
+      }
+    }
+    if (users.size() != 1) return;
+    const Declared& user = *std::ranges::find(plan_.prototype.parameters,
+                                              parameters()[users[0]].name, &Declared::name);
+    if (user.form != Form::pointer) return;
+    warn(
+        "the dimension {} is not a parameter or a constant, so the code can't know the length of "
+        "the pointer {}",
+        dimension, user.name);
   }
 
   void add(const Declared& declared) {
@@ -180,6 +224,7 @@ class Planner {
       if (std::exchange(parameter.role, Role::input) == Role::output) return;
     }
     check_axes(declared, parameter, axes);
+    warn_if_overridden(declared, axes);
     has_output_ = has_output_ || parameter.role != Role::input;
     argument.slot = count();
     parameters().push_back(std::move(parameter));

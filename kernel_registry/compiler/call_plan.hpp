@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kernel_registry/compiler/prototype.hpp"
@@ -22,6 +23,7 @@ struct CallPlan {
   Prototype prototype;
   Signature signature;
   std::vector<ArgumentPlan> arguments;  ///< One for each of the prototype's parameters.
+  std::vector<std::string> warnings;
 };
 
 /// Throws a CompileError that names the kernel and the culprit.

@@ -149,6 +149,10 @@ void ElementReader::add_fields(const clang::RecordDecl& record, std::int64_t sta
       continue;
     }
     Field field{member->getNameAsString(), static_cast<std::uint32_t>(offset)};
+    if (std::ranges::find(into.fields, field.name, &Field::name) != into.fields.end()) {
+      throw UnsupportedType(
+          fmt::format("with its bases, it has two fields named {}; rename one", field.name));
+    }
     try {
       if (member->isBitField()) throw UnsupportedType("a bit-field has no address of its own");
       field.element = read(peel(member->getType(), field.extents));

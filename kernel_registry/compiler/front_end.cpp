@@ -15,6 +15,18 @@
 namespace kernelcast::compiler {
 namespace {
 
+/// These symbols are how Clang's code asks which CPU it is on.
+void refuse_cpu_dispatch(const std::string& symbol, const std::string& kernel) {
+  if (!symbol.starts_with("__cpu_") && !symbol.ends_with("_cpu_features") &&
+      symbol != "__init_cpu_features_resolver") {
+    return;
+  }
+  throw CompileError(fmt::format(
+      "{}: a kernel can't choose code by CPU as it runs, as target_clones, __builtin_cpu_supports "
+      "and __builtin_cpu_is do; remove them, since each worker compiles for its own CPU",
+      kernel));
+}
+
 /// Returns whether the module calls the C++ library. Throws for a symbol that nothing defines.
 bool check_symbols(const llvm::Module& module, const RuntimeLibraries& libraries,
                    const std::string& kernel) {
@@ -29,6 +41,7 @@ bool check_symbols(const llvm::Module& module, const RuntimeLibraries& libraries
     if (libraries.cpp_defines(name)) {
       uses_cpp = true;
     } else if (!value.hasExternalWeakLinkage() && !in_assembly) {
+      refuse_cpu_dispatch(name, kernel);
       missing.push_back(llvm::demangle(name));
     }
   }

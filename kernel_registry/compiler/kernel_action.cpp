@@ -13,6 +13,7 @@
 
 #include "kernel_registry/compiler/entry_finder.hpp"
 #include "kernel_registry/compiler/prototype_reader.hpp"
+#include "kernel_registry/compiler/shape_constants.hpp"
 #include "kernel_registry/compiler/wrapper.hpp"
 
 namespace kernelcast::compiler {
@@ -45,7 +46,7 @@ void declare_entry_pointer(clang::Sema& sema, clang::FunctionDecl& function) {
   if (const auto* prototype = type->getAs<clang::FunctionProtoType>()) {
     llvm::SmallVector<clang::QualType> parameters;
     for (const auto parameter : prototype->param_types()) {
-      parameters.push_back(nameable(parameter, context));
+      parameters.push_back(nameable(parameter.getCanonicalType(), context));
     }
     type =
         context.getFunctionType(prototype->getReturnType(), parameters,
@@ -83,6 +84,21 @@ std::string shield_for(const std::string& text, clang::Preprocessor& preprocesso
   return shield;
 }
 
+void find_redefined_builtins(const clang::DeclContext& scope, std::vector<std::string>& names) {
+  const clang::ASTContext& context = scope.getParentASTContext();
+  for (const clang::Decl* member : scope.decls()) {
+    if (llvm::isa<clang::LinkageSpecDecl, clang::NamespaceDecl>(member)) {
+      find_redefined_builtins(*llvm::cast<clang::DeclContext>(member), names);
+    }
+    const auto* function = llvm::dyn_cast<clang::FunctionDecl>(member);
+    if (function != nullptr && function->isThisDeclarationADefinition() &&
+        function->getBuiltinID() != 0 && function->isExternC() &&
+        !context.getSourceManager().isInSystemHeader(function->getLocation())) {
+      names.push_back(function->getNameAsString());
+    }
+  }
+}
+
 }  // namespace
 
 KernelAction::KernelAction(const compiler_protocol::DefineRequest& request,
@@ -103,13 +119,16 @@ std::unique_ptr<clang::ASTConsumer> KernelAction::CreateASTConsumer(
   return clang::CreateLLVMCodeGen(compiler, "kernel", context_);
 }
 
-void KernelAction::enter_wrapper(clang::SourceLocation end) {
+void KernelAction::enter_wrapper(clang::Parser& parser) {
+  const auto end = parser.getCurToken().getLocation();
   clang::Sema& sema = getCompilerInstance().getSema();
   clang::FunctionDecl& entry = find_entry(sema.getASTContext(), request_.file, request_.entry);
   const ElementReader elements(sema.getASTContext(), [&](clang::QualType type) {
     return sema.isCompleteType(entry.getLocation(), type);
   });
-  plan_ = plan_call(read_prototype(entry, elements), shapes_);
+  Prototype prototype = read_prototype(entry, elements);
+  resolve_constants(shapes_, prototype, entry, parser);
+  plan_ = plan_call(std::move(prototype), shapes_);
   declare_parameter_types(sema, entry);
   declare_entry_pointer(sema, entry);
 
@@ -144,11 +163,15 @@ void KernelAction::ExecuteAction() {
   };
   parse_to_end();
   if (compiler.getDiagnostics().hasErrorOccurred()) return;
+  if (compiler.getLangOpts().NoBuiltinFuncs.empty()) {
+    find_redefined_builtins(*sema.getASTContext().getTranslationUnitDecl(), redefined_);
+    if (!redefined_.empty()) return;
+  }
 
   // Reading the end once more drops any tokens that the parser looked ahead at.
   parser.ConsumeToken();
   try {
-    enter_wrapper(parser.getCurToken().getLocation());
+    enter_wrapper(parser);
   } catch (...) {
     error_ = std::current_exception();
     return;

@@ -4,12 +4,17 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <clang/Frontend/FrontendAction.h>
 
 #include "kernel_registry/compiler/call_plan.hpp"
 #include "kernel_registry/compiler_protocol.hpp"
+
+namespace clang {
+class Parser;
+}  // namespace clang
 
 namespace llvm {
 class LLVMContext;
@@ -27,6 +32,9 @@ class KernelAction final : public clang::ASTFrontendAction {
   KernelAction(const compiler_protocol::DefineRequest& request, llvm::LLVMContext& context);
   ~KernelAction() override;
 
+  /// The library functions that the source defines for itself, and whose calls Clang would replace
+  /// with its own code. If there are any, the run stopped early, and there is nothing to take.
+  [[nodiscard]] const std::vector<std::string>& redefined_builtins() const { return redefined_; }
   /// After a run in which Clang found no error. Throws a CompileError if there is no fit entry.
   CallPlan take_plan();
   /// After `take_plan`: unoptimised code that defines the row function.
@@ -37,12 +45,13 @@ class KernelAction final : public clang::ASTFrontendAction {
                                                         llvm::StringRef file) override;
   void ExecuteAction() override;
 
-  /// Makes the wrapper the preprocessor's next input, as if included at `end`.
-  void enter_wrapper(clang::SourceLocation end);
+  /// Makes the wrapper the preprocessor's next input, as if included at the source's end.
+  void enter_wrapper(clang::Parser& parser);
 
   const compiler_protocol::DefineRequest& request_;
   llvm::LLVMContext& context_;
   std::vector<Shape> shapes_;
+  std::vector<std::string> redefined_;
   CallPlan plan_;
   std::unique_ptr<llvm::Module> module_;
   /// Kept for later, since Clang's own frames can't be unwound.

@@ -40,6 +40,8 @@ struct Declared {
   /// The form's own axes, then those of fixed arrays within it. One of unknown length is empty.
   std::vector<Formula> axes;
   std::size_t own_axes = 0;
+  /// It is declared as an array, with a first length that is beyond what a formula can say.
+  bool unreadable_length = false;
 };
 
 struct Prototype {

@@ -135,6 +135,8 @@ class PrototypeReader {
       declared.form = Form::pointer;
       const auto* array = context_.getAsArrayType(type);
       declared.axes.push_back(array != nullptr ? length_of(*array) : Formula());
+      declared.unreadable_length =
+          llvm::isa_and_nonnull<clang::VariableArrayType>(array) && declared.axes[0].empty();
       return array != nullptr ? array->getElementType() : type->getPointeeType();
     }
     for (const auto& [space, name, form] : containers) {

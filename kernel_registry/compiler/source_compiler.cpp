@@ -7,6 +7,7 @@
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Lexer.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <kernelcast/error.hpp>
@@ -96,6 +97,8 @@ std::vector<const char*> command_line(const DefineRequest& request) {
                                      "-isystem",
                                      embedded_folder};
   const auto add = [&](auto... words) { (arguments.push_back(words), ...); };
+  // A null pointer or a missing return crashes, where the optimiser would drop the code around it.
+  add("-fno-delete-null-pointer-checks", "-fsanitize=return", "-fsanitize-trap=return");
   for (const auto& define : request.defines) add("-D", define.c_str());
   for (const auto& folder : request.include_dirs) add("-I", folder.c_str());
   if (request.language == Language::cpp) {
@@ -134,10 +137,9 @@ void set_input(clang::CompilerInvocation& invocation, const DefineRequest& reque
   invocation.getCodeGenOpts().DisableFree = false;
 }
 
-}  // namespace
-
-CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& context) {
-  KernelAction action(request, context);
+/// Returns Clang's warnings, and throws its errors. `not_builtin` are ordinary functions to it.
+std::string run_clang(KernelAction& action, const DefineRequest& request,
+                      const std::vector<std::string>& not_builtin) {
   std::string printed;
   llvm::raw_string_ostream stream(printed);
   const auto diagnostics = [&] { return llvm::StringRef(printed).rtrim().str(); };
@@ -151,6 +153,7 @@ CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& c
   const std::shared_ptr invocation = clang::createInvocation(command_line(request), options);
   if (!invocation) throw CompileError(diagnostics());
   set_input(*invocation, request);
+  invocation->getLangOpts().NoBuiltinFuncs = not_builtin;
 
   DiagnosticPrinter printer(stream, invocation->getDiagnosticOpts());
   clang::CompilerInstance compiler(invocation);
@@ -159,9 +162,34 @@ CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& c
   compiler.setVerboseOutputStream(llvm::nulls());
   compiler.ExecuteAction(action);
   if (compiler.getDiagnostics().hasErrorOccurred()) throw CompileError(diagnostics());
+  return diagnostics();
+}
 
-  CompiledSource compiled{action.take_plan(), action.take_module(), diagnostics()};
+/// A private function loses its name, so nothing later can take it for the library's. That makes
+/// Clang's marks needless, and they would keep the kernel from being inlined into its row loops.
+void make_private(llvm::Module& module, const std::string& name) {
+  llvm::Function* own = module.getFunction(name);
+  if (own != nullptr && !own->isDeclaration()) own->setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (llvm::Function& function : module) function.removeFnAttr("no-builtin-" + name);
+}
+
+}  // namespace
+
+CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& context) {
+  auto action = std::make_unique<KernelAction>(request, context);
+  std::string warnings = run_clang(*action, request, {});
+  const std::vector<std::string> redefined = action->redefined_builtins();
+  if (!redefined.empty()) {
+    action = std::make_unique<KernelAction>(request, context);
+    warnings = run_clang(*action, request, redefined);
+  }
+
+  CompiledSource compiled{action->take_plan(), action->take_module(), std::move(warnings)};
   if (!compiled.module) throw CompileError("Clang made no code from " + request.file);
+  for (const auto& name : redefined) make_private(*compiled.module, name);
+  for (const auto& warning : compiled.plan.warnings) {
+    compiled.warnings += (compiled.warnings.empty() ? "" : "\n") + warning;
+  }
   return compiled;
 }
 

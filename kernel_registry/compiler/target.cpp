@@ -75,6 +75,7 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const std::string& cpu) {
   }
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  options.TrapUnreachable = true;
   options.UseInitArray = true;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, cpu.empty() ? llvm::sys::getHostCPUName() : cpu, cpu.empty() ? host_features() : "",
@@ -90,6 +91,8 @@ void specialise(llvm::Module& module, const llvm::TargetMachine& machine) {
     }
     function.addFnAttr("target-features", llvm::join(features, ","));
     function.addFnAttr("target-cpu", machine.getTargetCPU());
+    // Clang marks the kernel's functions so, and they are inlined only into others like them.
+    if (!function.isDeclaration()) function.addFnAttr(llvm::Attribute::NullPointerIsValid);
     // As Clang does: the baseline's own tuning is for the first CPU that had it.
     const bool baseline = machine.getTargetCPU() == "x86-64";
     function.addFnAttr("tune-cpu", baseline ? "generic" : machine.getTargetCPU());
