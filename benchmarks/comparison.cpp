@@ -17,6 +17,12 @@ std::string summary(const std::vector<double>& samples, Unit unit) {
                      least * unit.scale, most * unit.scale);
 }
 
+std::string verdict(Goal goal, double ratio) {
+  const bool is_ceiling = goal.side == Goal::Side::at_most;
+  const bool met = is_ceiling ? ratio <= goal.ratio : ratio >= goal.ratio;
+  return fmt::format("{} {}: {}", is_ceiling ? "<=" : ">=", goal.ratio, met ? "met" : "MISSED");
+}
+
 }  // namespace
 
 void begin_table(const std::string& title, const std::string& baseline) {
@@ -34,12 +40,9 @@ void compare(const Comparison& comparison) {
     theirs.push_back(comparison.baseline());
   }
   const double ratio = median(ours) / median(theirs);
-  const auto [side, bound] = comparison.goal;
-  const bool is_ceiling = side == Goal::Side::at_most;
-  const bool met = is_ceiling ? ratio <= bound : ratio >= bound;
   fmt::print(row_format, comparison.name, summary(ours, comparison.unit),
              summary(theirs, comparison.unit), fmt::format("{:.3f}", ratio),
-             fmt::format("{} {}: {}", is_ceiling ? "<=" : ">=", bound, met ? "met" : "MISSED"));
+             comparison.goal ? verdict(*comparison.goal, ratio) : "");
   std::fflush(stdout);
 }
 

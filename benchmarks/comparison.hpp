@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ constexpr Goal at_least(double ratio) { return {Goal::Side::at_least, ratio}; }
 struct Comparison {
   std::string name;
   Unit unit;
-  Goal goal;
+  std::optional<Goal> goal;
   /// Each gives one measurement, and throws if it got a wrong result.
   std::function<double()> kernelcast;
   std::function<double()> baseline;

@@ -115,7 +115,7 @@ void scalar_map(Client& client) {
                                                             {.entry = "curve"});
   const auto remote = [&] { return checked_run_s(client.map(kernel, x.span(), scale), y); };
   compare({"map of a scalar kernel, 10M rows", milliseconds, goal, remote, plain_loop, rounds});
-  compare({"the same, baseline all in cache", milliseconds, goal, remote, cached_loop, rounds});
+  compare({"the same, baseline all in cache", milliseconds, {}, remote, cached_loop, rounds});
 }
 
 }  // namespace

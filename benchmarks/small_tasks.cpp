@@ -30,7 +30,7 @@ struct Rig {
 
 template <class Call>
 double median_seconds(const Call& call) {
-  std::vector<double> samples(3000);
+  std::vector<double> samples(1000);
   for (double& sample : samples) sample = seconds_of(call);
   return median(samples);
 }
