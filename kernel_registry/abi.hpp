@@ -36,6 +36,10 @@ struct Call {
 using Entry = std::int32_t (*)(Call* call);
 constexpr const char* entry_symbol = "kernelcast_entry";
 
+/// Only kernels with a setup function have this. It is called once in each process, before the
+/// entry, with null. It returns and throws as an Entry does.
+constexpr const char* setup_symbol = "kernelcast_setup";
+
 /// A uint64 count, then that many bytes: the signature as `pack_signature` writes it.
 constexpr const char* signature_symbol = "kernelcast_signature";
 

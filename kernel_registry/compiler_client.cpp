@@ -28,19 +28,20 @@ Language language_of(const std::filesystem::path& path) {
   const auto ending = path.extension();
   if (ending == ".c") return Language::c;
   if (ending == ".cpp" || ending == ".cc" || ending == ".cxx") return Language::cpp;
+  if (ending == ".ll" || ending == ".bc") return Language::llvm;
   throw ArgumentError(fmt::format(
-      "can't tell the language of {}: a source file ends in .c, .cpp, .cc or .cxx", path.string()));
+      "can't tell the language of {}: a source file ends in .c, .cpp, .cc, .cxx, .ll or .bc",
+      path.string()));
 }
 
-void read_source(const std::filesystem::path& path, protocol::DefineRequest& request) {
+protocol::SourceText read_source(const std::filesystem::path& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
     throw ArgumentError(fmt::format("{} is a folder; name a source file in it", path.string()));
   }
-  request.file = path;
-  request.language = language_of(path);
+  const Language language = language_of(path);
   try {
-    request.code = text_of(read_file(path).span());
+    return {path, std::string(text_of(read_file(path).span())), language};
   } catch (const Error& error) {
     throw ArgumentError(error.what());
   }
@@ -50,15 +51,24 @@ protocol::DefineRequest request_for(const Source& source, const KernelOptions& o
   std::error_code ignored;
   protocol::DefineRequest request{
       .folder = std::filesystem::current_path(ignored),
-      .file = "<source>",
-      .code = source.code(),
-      .language = source.language(),
       .entry = options.entry,
       .shapes = options.shapes,
+      .setup = options.setup,
       .defines = options.defines,
-      .include_dirs = {options.include_dirs.begin(), options.include_dirs.end()}};
-  if (!source.paths().empty()) read_source(source.paths().front(), request);
+      .include_dirs = {options.include_dirs.begin(), options.include_dirs.end()},
+      .requirements = {options.libraries, options.fast_math, options.openmp, options.debug,
+                       options.min_cpu}};
+  if (source.is_text()) request.sources.push_back({"<source>", source.code(), source.language()});
+  for (const auto& path : source.paths()) request.sources.push_back(read_source(path));
+  if (request.sources.empty()) throw ArgumentError("a kernel needs at least one source file");
   return request;
+}
+
+protocol::BindRequest::Argument argument_for(const Binding& binding) {
+  if (const auto* value = std::get_if<Value>(&binding.to))
+    return {binding.slot, value->extents, value->data};
+  const PackedDefinition& callee = std::get<Definition>(binding.to).packed;
+  return {.slot = binding.slot, .callee_body = callee.body, .callee_labels = callee.labels};
 }
 
 /// Whether a process that ended so did it to itself, and so would again.
@@ -182,6 +192,13 @@ CompilerClient::~CompilerClient() = default;
 
 Definition CompilerClient::define(const Source& source, const KernelOptions& options) {
   auto reply = state_->call({.define = request_for(source, options)});
+  return unpack_definition({std::move(reply.product), std::move(reply.labels)});
+}
+
+Definition CompilerClient::bind(const Definition& kernel, std::span<const Binding> bindings) {
+  protocol::BindRequest request{kernel.packed.body, kernel.packed.labels};
+  for (const Binding& binding : bindings) request.arguments.push_back(argument_for(binding));
+  auto reply = state_->call({.bind = std::move(request)});
   return unpack_definition({std::move(reply.product), std::move(reply.labels)});
 }
 

@@ -1,11 +1,13 @@
-// Asks the compile helper, the one program that links LLVM, to do its two jobs.
+// Asks the compile helper, the one program that links LLVM, to do its jobs.
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include <kernelcast/source.hpp>
 
+#include "kernel_registry/binding.hpp"
 #include "kernel_registry/definition.hpp"
 
 namespace kernelcast {
@@ -28,6 +30,9 @@ class CompilerClient {
   /// Runs the front end. Throws a CompileError with Clang's diagnostics or the culprit's name, and
   /// an ArgumentError for a file that can't be read or has an unknown ending. Warnings are logged.
   Definition define(const Source& source, const KernelOptions& options);
+
+  /// A new kernel with these compiled in. Throws a CompileError for one that doesn't fit.
+  Definition bind(const Definition& kernel, std::span<const Binding> bindings);
 
   /// Optimises a definition's body and links it, giving the bytes of a shared object. `cpu` is a
   /// level such as "x86-64-v3", or empty for this host's own CPU. Throws CompileError.

@@ -12,6 +12,7 @@
 
 #include <kernelcast/source.hpp>
 
+#include "kernel_registry/requirements.hpp"
 #include "support/bytes.hpp"
 
 namespace kernelcast::compiler_protocol {
@@ -23,19 +24,48 @@ constexpr int socket_fd = 3;
 /// reason is on its standard error.
 constexpr int fatal_error_status = 70;
 
-struct DefineRequest {
-  std::string folder;  ///< What relative paths start from.
-  std::string file;    ///< The source's name in diagnostics, and where its own includes look.
+struct SourceText {
+  std::string file;  ///< Its name in diagnostics, and where its own includes look.
   std::string code;
   Language language = Language::c;
+
+  auto fields() { return std::tie(file, code, language); }
+};
+
+struct DefineRequest {
+  std::string folder;  ///< What relative paths start from.
+  std::vector<SourceText> sources;
   std::string entry;
   std::string shapes;
+  std::string setup;
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
+  Requirements requirements;
 
   auto fields() {
-    return std::tie(folder, file, code, language, entry, shapes, defines, include_dirs);
+    return std::tie(folder, sources, entry, shapes, setup, defines, include_dirs,
+                    requirements.libraries, requirements.fast_math, requirements.openmp,
+                    requirements.debug, requirements.min_cpu);
   }
+};
+
+struct BindRequest {
+  /// A constant, or if `callee_body` isn't empty a kernel.
+  struct Argument {
+    std::uint32_t slot = 0;
+    std::vector<std::int64_t> extents;
+    Bytes elements;
+    Bytes callee_body;
+    Bytes callee_labels;
+
+    auto fields() { return std::tie(slot, extents, elements, callee_body, callee_labels); }
+  };
+
+  Bytes body;
+  Bytes labels;
+  std::vector<Argument> arguments;
+
+  auto fields() { return std::tie(body, labels, arguments); }
 };
 
 struct BuildRequest {
@@ -48,9 +78,10 @@ struct BuildRequest {
 /// Exactly one member is set.
 struct Request {
   std::optional<DefineRequest> define;
+  std::optional<BindRequest> bind;
   std::optional<BuildRequest> build;
 
-  auto fields() { return std::tie(define, build); }
+  auto fields() { return std::tie(define, bind, build); }
 };
 
 struct Reply {
@@ -58,9 +89,10 @@ struct Reply {
   Bytes product;                     ///< A definition's body, or a shared object.
   Bytes labels;
   std::string warnings;
-  bool last = false;  ///< The helper is worn out, and the next request needs a new one.
+  Bytes observations;  ///< What the front end saw beyond the request: files, and their absence.
+  bool last = false;   ///< The helper is worn out, and the next request needs a new one.
 
-  auto fields() { return std::tie(error, product, labels, warnings, last); }
+  auto fields() { return std::tie(error, product, labels, warnings, observations, last); }
 };
 
 /// False if the other side is gone.

@@ -100,7 +100,7 @@ std::optional<NativeCode> NativeCache::find(const KernelId& id, const Bytes& /*b
   const Digest key = key_of(id);
   const auto code = folder_.load(name_of_entry(id, key), key);
   if (!code) return std::nullopt;
-  return NativeCode{sealed_copy(id, code->span()), false};
+  return NativeCode{sealed_copy(id, code->span()), false, {}};
 }
 
 NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body) {

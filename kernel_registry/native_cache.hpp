@@ -21,6 +21,8 @@ struct NativeCode {
   Descriptor file;
   /// False if the cache had it.
   bool compiled = false;
+  /// Why it was last compiled, now or when its entry was made: "the CPU differs from ...", say.
+  std::string reason;
 };
 
 /// Safe to use from many threads, and from many processes on one folder. Calls may block.

@@ -20,7 +20,19 @@ std::vector<Port> inputs_of(const Signature& signature) {
   std::vector<Port> ports;
   for (std::uint32_t slot = 0; slot < signature.parameters.size(); ++slot) {
     const Parameter& parameter = signature.parameters[slot];
-    if (is_passed(parameter)) ports.push_back({parameter.name, parameter.type, slot});
+    if (is_passed(parameter) && !parameter.of_setup)
+      ports.push_back({parameter.name, parameter.type, slot});
+  }
+  return ports;
+}
+
+std::vector<Port> unbound_of(const Signature& signature) {
+  std::vector<Port> ports;
+  for (std::uint32_t slot = 0; slot < signature.parameters.size(); ++slot) {
+    const Parameter& parameter = signature.parameters[slot];
+    if (parameter.role == Role::function || (parameter.of_setup && is_passed(parameter))) {
+      ports.push_back({parameter.name, parameter.type, slot});
+    }
   }
   return ports;
 }

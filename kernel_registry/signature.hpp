@@ -37,6 +37,14 @@ enum class Role : std::uint8_t {
   output = 1,     ///< Starts zeroed, and is returned.
   inout = 2,      ///< The kernel changes a copy, which is returned.
   dimension = 3,  ///< An integer filled in from an input's extents.
+  function = 4,   ///< A function pointer, to be bound to another kernel. Its `type` means nothing.
+};
+
+/// What a function pointer points to. Rank 0 is a value, and rank 1 a pointer to such elements:
+/// `char` is `text`, and `void` is `byte`.
+struct Callee {
+  std::vector<Type> parameters;
+  std::optional<Element> returned;
 };
 
 struct Parameter {
@@ -48,6 +56,9 @@ struct Parameter {
   /// integer output or returned value, which is then left out of the result. A string output with
   /// none ends at its first NUL.
   std::optional<std::uint32_t> trim_slot;
+  Callee callee;  ///< Of a function pointer.
+  /// It is an input or a dimension of the setup function, and not the entry's.
+  bool of_setup = false;
 };
 
 /// Slots number the parameters, then the returned values.
@@ -67,8 +78,11 @@ struct Port {
   std::uint32_t slot = 0;
 };
 
-/// What the caller passes: the inputs and inouts, in order.
+/// What the caller passes: the entry's inputs and inouts, in order.
 std::vector<Port> inputs_of(const Signature& signature);
+
+/// What must be bound before the kernel can run: function pointers, and the setup's inputs.
+std::vector<Port> unbound_of(const Signature& signature);
 
 /// What the caller gets: the returned values, then the outputs and inouts, less those that trim.
 std::vector<Port> results_of(const Signature& signature);

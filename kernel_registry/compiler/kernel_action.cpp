@@ -122,7 +122,8 @@ std::unique_ptr<clang::ASTConsumer> KernelAction::CreateASTConsumer(
 void KernelAction::enter_wrapper(clang::Parser& parser) {
   const auto end = parser.getCurToken().getLocation();
   clang::Sema& sema = getCompilerInstance().getSema();
-  clang::FunctionDecl& entry = find_entry(sema.getASTContext(), request_.file, request_.entry);
+  clang::FunctionDecl& entry =
+      find_entry(sema.getASTContext(), request_.sources.front().file, request_.entry);
   const ElementReader elements(sema.getASTContext(), [&](clang::QualType type) {
     return sema.isCompleteType(entry.getLocation(), type);
   });
@@ -132,7 +133,7 @@ void KernelAction::enter_wrapper(clang::Parser& parser) {
   declare_parameter_types(sema, entry);
   declare_entry_pointer(sema, entry);
 
-  std::string text = write_wrapper(plan_, request_.language);
+  std::string text = write_wrapper(plan_, request_.sources.front().language);
   text.insert(0, shield_for(text, sema.getPreprocessor()));
   const auto file = sema.getSourceManager().createFileID(
       llvm::MemoryBuffer::getMemBufferCopy(text, wrapper_file), clang::SrcMgr::C_User, 0, 0, end);

@@ -12,6 +12,20 @@ namespace kernelcast::compiler {
 
 constexpr const char* row_symbol = "__kernelcast_row";
 
+/// A kernel with a setup function exports this too. It has the row function's parameters and reads
+/// only the setup's slots, which the row function ignores. It keeps the pointer that it gets in an
+/// internal variable, from which the row function passes it on; the signature has no slot for that.
+constexpr const char* setup_symbol = "__kernelcast_setup";
+
+/// For a function pointer in slot N, the bitcode declares a function of this name with N after it,
+/// and passes the entry a function of its own that calls it:
+///
+///     void callee(void* parameter_0, ..., void* returned)
+///
+/// A parameter of rank 0 comes as a pointer to its value, and a pointer as itself. `returned` is
+/// there unless the function is void. Binding defines it. The slot's own two pointers are unused.
+constexpr const char* callee_prefix = "__kernelcast_callee_";
+
 // The back end supplies these to bitcode that uses them.
 
 /// void (Call*, uint32 slot, const void* data, const int64* extents): as abi::Call::emit.

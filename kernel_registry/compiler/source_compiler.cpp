@@ -101,8 +101,8 @@ std::vector<const char*> command_line(const DefineRequest& request) {
   add("-fno-delete-null-pointer-checks", "-fsanitize=return", "-fsanitize-trap=return");
   for (const auto& define : request.defines) add("-D", define.c_str());
   for (const auto& folder : request.include_dirs) add("-I", folder.c_str());
-  if (request.language == Language::cpp) {
-    if (lacks_view_header(request.code)) add("-include", "kernelcast/view.hpp");
+  if (request.sources.front().language == Language::cpp) {
+    if (lacks_view_header(request.sources.front().code)) add("-include", "kernelcast/view.hpp");
     add("-std=gnu++20", "-Wno-vla-cxx-extension", "-x", "c++");
   } else {
     add("-std=gnu17", "-x", "c");
@@ -128,10 +128,12 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
 /// Has Clang read the request's code under the request's file name.
 void set_input(clang::CompilerInvocation& invocation, const DefineRequest& request) {
   auto& options = invocation.getFrontendOpts();
-  const std::string name = request.file.starts_with('-') ? "./" + request.file : request.file;
+  const std::string name = request.sources.front().file.starts_with('-')
+                               ? "./" + request.sources.front().file
+                               : request.sources.front().file;
   options.Inputs = {clang::FrontendInputFile(name, options.Inputs.front().getKind())};
   invocation.getPreprocessorOpts().addRemappedFile(
-      name, llvm::MemoryBuffer::getMemBuffer(request.code, name).release());
+      name, llvm::MemoryBuffer::getMemBuffer(request.sources.front().code, name).release());
   // The driver expects the process to end after one source.
   options.DisableFree = false;
   invocation.getCodeGenOpts().DisableFree = false;
@@ -185,7 +187,8 @@ CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& c
   }
 
   CompiledSource compiled{action->take_plan(), action->take_module(), std::move(warnings)};
-  if (!compiled.module) throw CompileError("Clang made no code from " + request.file);
+  if (!compiled.module)
+    throw CompileError("Clang made no code from " + request.sources.front().file);
   for (const auto& name : redefined) make_private(*compiled.module, name);
   for (const auto& warning : compiled.plan.warnings) {
     compiled.warnings += (compiled.warnings.empty() ? "" : "\n") + warning;
