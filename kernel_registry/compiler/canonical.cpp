@@ -142,17 +142,19 @@ void clean_metadata(llvm::Module& module) {
 
 }  // namespace
 
-std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibraries& libraries) {
+std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibraries& libraries,
+                                      bool keep_debug) {
   make_portable(module);
   internalise(module, libraries);
   const auto texts = extract_assertions(module);
   // Names go first, so that no pass mistakes a user's function for the library's of that name.
-  run_passes(module, "globaldce,strip");
+  const std::string strip = keep_debug ? "strip-nondebug" : "strip";
+  run_passes(module, "globaldce," + strip);
   order_globals(module);
   settle_unwinding(module);
   run_passes(module, "function(sroa),globalopt");
   drop_unwritten_copies(module);
-  run_passes(module, "function(adce),globaldce,strip,strip-dead-prototypes");
+  run_passes(module, "function(adce),globaldce," + strip + ",strip-dead-prototypes");
   drop_empty_root_lists(module);
   for (llvm::Function& function : module) order_locals(function);
   order_globals(module);
