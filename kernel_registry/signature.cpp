@@ -14,6 +14,25 @@ bool trims_another(const Signature& signature, std::uint32_t slot) {
                              [&](const Parameter& other) { return other.trim_slot == slot; });
 }
 
+std::string describe_callee(const Callee& callee) {
+  std::vector<std::string> parameters;
+  parameters.reserve(callee.parameters.size());
+  for (const Type& type : callee.parameters) {
+    parameters.push_back(describe(type.element) + (type.rank == 0 ? "" : "*"));
+  }
+  return fmt::format("({}) -> {}", fmt::join(parameters, ", "),
+                     callee.returned ? describe(*callee.returned) : "()");
+}
+
+std::string describe_ports(const Signature& signature, const std::vector<Port>& ports) {
+  std::vector<std::string> texts;
+  texts.reserve(ports.size());
+  for (const Port& port : ports) {
+    texts.push_back(fmt::format("{}: {}", port.name, describe(signature, port)));
+  }
+  return fmt::format("({})", fmt::join(texts, ", "));
+}
+
 }  // namespace
 
 std::vector<Port> inputs_of(const Signature& signature) {
@@ -57,19 +76,20 @@ std::string describe(const Signature& signature, const Port& port) {
   if (port.slot >= signature.parameters.size() || type.is_string() || type.is_bytes()) {
     return describe(type);
   }
-  return describe_declared(signature, signature.parameters[port.slot]);
+  const Parameter& parameter = signature.parameters[port.slot];
+  if (parameter.role == Role::function) return describe_callee(parameter.callee);
+  return describe_declared(signature, parameter);
 }
 
 std::string describe(const Signature& signature) {
-  std::vector<std::string> inputs;
-  for (const Port& port : inputs_of(signature)) {
-    inputs.push_back(fmt::format("{}: {}", port.name, describe(signature, port)));
-  }
   std::vector<std::string> results;
   for (const Port& port : results_of(signature)) results.push_back(describe(signature, port));
   const auto result =
       results.size() == 1 ? results.front() : fmt::format("({})", fmt::join(results, ", "));
-  return fmt::format("({}) -> {}", fmt::join(inputs, ", "), result);
+  const std::vector<Port> unbound = unbound_of(signature);
+  return fmt::format(
+      "{} -> {}{}", describe_ports(signature, inputs_of(signature)), result,
+      unbound.empty() ? "" : ", after binding " + describe_ports(signature, unbound));
 }
 
 }  // namespace kernelcast

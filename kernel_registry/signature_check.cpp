@@ -53,7 +53,8 @@ void check_variable(const Signature& signature, std::int64_t variable) {
           "an extent uses a variable that doesn't exist");
   if (std::cmp_greater_equal(variable, signature.parameters.size())) return;
   const Parameter& parameter = signature.parameters[static_cast<std::size_t>(variable)];
-  require(is_one_integer(parameter.type), "an extent uses a parameter that is not an integer");
+  require(is_one_integer(parameter.type) && parameter.role != Role::function,
+          "an extent uses a parameter that is not an integer");
   require(parameter.role != Role::output, "an extent uses an output");
 }
 
@@ -83,7 +84,18 @@ void check_trim(const Signature& signature, const Parameter& parameter) {
           "an output's length is not an integer");
 }
 
+void check_callee(const Parameter& parameter) {
+  require(parameter.type.rank == 0, "a function pointer has axes");
+  for (const Type& type : parameter.callee.parameters) {
+    require(type.rank <= 1, "a function pointer's parameter has several axes");
+    check_element(type.element, type.rank);
+  }
+  if (parameter.callee.returned) check_element(*parameter.callee.returned, 0);
+}
+
 void check_parameter(const Signature& signature, const Parameter& parameter) {
+  if (parameter.role == Role::function) check_callee(parameter);
+  require(!parameter.of_setup || !is_written(parameter), "the setup function has an output");
   check_element(parameter.type.element, parameter.type.rank);
   require(parameter.role != Role::dimension || is_one_integer(parameter.type),
           "a dimension is not an integer");

@@ -1,7 +1,9 @@
 // Counts, sizes and offsets are uint32, extents and terms' values int64, and enums one byte.
 //
 //   signature  count parameter..., count type..., the count of free variables
-//   parameter  type, role, an extent for each axis, its trim slot plus one or else 0
+//   parameter  type, role (plus 128 if it is the setup's), an extent for each axis, its trim slot
+//              plus one or else 0; for a function pointer also its callee
+//   callee     count type..., count element (none or one)
 //   type       element, rank
 //   element    kind; for a record also size, alignment, count field...
 //   field      offset, element, count extent...
@@ -21,6 +23,7 @@ constexpr std::uint32_t max_slots = 1024;
 constexpr std::uint32_t max_fields = 4096;
 constexpr std::uint32_t max_terms = 256;
 constexpr std::uint32_t max_nesting = 32;
+constexpr std::uint8_t setup_bit = 128;
 
 bool has_value(Term::Op op) { return op == Term::Op::number || op == Term::Op::variable; }
 
@@ -45,9 +48,17 @@ void pack_type(ByteSink& sink, const Type& type) {
   sink.put(type.rank);
 }
 
+void pack_callee(ByteSink& sink, const Callee& callee) {
+  put_count(sink, callee.parameters.size());
+  for (const Type& type : callee.parameters) pack_type(sink, type);
+  put_count(sink, callee.returned ? 1 : 0);
+  if (callee.returned) pack_element(sink, *callee.returned);
+}
+
 void pack_parameter(ByteSink& sink, const Parameter& parameter) {
   pack_type(sink, parameter.type);
-  sink.put(parameter.role);
+  sink.put<std::uint8_t>(static_cast<std::uint8_t>(parameter.role) |
+                         (parameter.of_setup ? setup_bit : 0U));
   for (std::uint32_t axis = 0; axis < parameter.type.rank; ++axis) {
     const Extent& extent = parameter.extents.at(axis);
     put_count(sink, extent.size());
@@ -57,6 +68,7 @@ void pack_parameter(ByteSink& sink, const Parameter& parameter) {
     }
   }
   sink.put<std::uint32_t>(parameter.trim_slot ? *parameter.trim_slot + 1 : 0);
+  if (parameter.role == Role::function) pack_callee(sink, parameter.callee);
 }
 
 std::uint32_t get_count(ByteReader& reader, std::uint32_t most, std::string_view what) {
@@ -68,13 +80,17 @@ std::uint32_t get_count(ByteReader& reader, std::uint32_t most, std::string_view
 }
 
 template <class Enum>
-Enum get_enum(ByteReader& reader, Enum last, std::string_view what) {
-  const auto value = reader.get<Enum>();
+Enum known(Enum value, Enum last, std::string_view what) {
   if (value > last) {
     throw FormatError(
         fmt::format("the signature has an unknown {}, {}", what, static_cast<int>(value)));
   }
   return value;
+}
+
+template <class Enum>
+Enum get_enum(ByteReader& reader, Enum last, std::string_view what) {
+  return known(reader.get<Enum>(), last, what);
 }
 
 Element unpack_element(ByteReader& reader, std::uint32_t nesting) {
@@ -103,9 +119,21 @@ Type unpack_type(ByteReader& reader) {
   return type;
 }
 
+Callee unpack_callee(ByteReader& reader) {
+  Callee callee;
+  callee.parameters.resize(get_count(reader, max_slots, "parameters in a function pointer"));
+  for (Type& type : callee.parameters) type = unpack_type(reader);
+  if (get_count(reader, 1, "values returned by a function pointer") == 1) {
+    callee.returned = unpack_element(reader, 0);
+  }
+  return callee;
+}
+
 Parameter unpack_parameter(ByteReader& reader, std::uint32_t index) {
   Parameter parameter{fmt::format("arg{}", index), unpack_type(reader)};
-  parameter.role = get_enum(reader, Role::dimension, "role");
+  const auto role = reader.get<std::uint8_t>();
+  parameter.role = known(static_cast<Role>(role % setup_bit), Role::function, "role");
+  parameter.of_setup = role >= setup_bit;
   parameter.extents.resize(parameter.type.rank);
   for (Extent& extent : parameter.extents) {
     extent.resize(get_count(reader, max_terms, "terms in an extent"));
@@ -115,6 +143,7 @@ Parameter unpack_parameter(ByteReader& reader, std::uint32_t index) {
     }
   }
   if (const auto trim = reader.get<std::uint32_t>(); trim != 0) parameter.trim_slot = trim - 1;
+  if (parameter.role == Role::function) parameter.callee = unpack_callee(reader);
   return parameter;
 }
 
@@ -130,6 +159,8 @@ void for_each_label(auto& signature, const auto& visit) {
   for (auto& parameter : signature.parameters) {
     visit(parameter.name);
     for_each_field_label(parameter.type.element, visit);
+    for (auto& type : parameter.callee.parameters) for_each_field_label(type.element, visit);
+    if (parameter.callee.returned) for_each_field_label(*parameter.callee.returned, visit);
   }
   for (auto& type : signature.returned) for_each_field_label(type.element, visit);
   for (auto& name : signature.free_variables) visit(name);
