@@ -29,6 +29,11 @@ Language language_of(const std::filesystem::path& path) {
   if (ending == ".c") return Language::c;
   if (ending == ".cpp" || ending == ".cc" || ending == ".cxx") return Language::cpp;
   if (ending == ".ll" || ending == ".bc") return Language::llvm;
+  if (ending == ".kernel") {
+    throw ArgumentError(
+        fmt::format("{} is compiled already, so it can't be one of several sources; name it alone",
+                    path.string()));
+  }
   throw ArgumentError(fmt::format(
       "can't tell the language of {}: a source file ends in .c, .cpp, .cc, .cxx, .ll or .bc",
       path.string()));
@@ -47,28 +52,16 @@ protocol::SourceText read_source(const std::filesystem::path& path) {
   }
 }
 
-protocol::DefineRequest request_for(const Source& source, const KernelOptions& options) {
-  std::error_code ignored;
-  protocol::DefineRequest request{
-      .folder = std::filesystem::current_path(ignored),
-      .entry = options.entry,
-      .shapes = options.shapes,
-      .setup = options.setup,
-      .defines = options.defines,
-      .include_dirs = {options.include_dirs.begin(), options.include_dirs.end()},
-      .requirements = {options.libraries, options.fast_math, options.openmp, options.debug,
-                       options.min_cpu}};
-  if (source.is_text()) request.sources.push_back({"<source>", source.code(), source.language()});
-  for (const auto& path : source.paths()) request.sources.push_back(read_source(path));
-  if (request.sources.empty()) throw ArgumentError("a kernel needs at least one source file");
-  return request;
-}
-
 protocol::BindRequest::Argument argument_for(const Binding& binding) {
   if (const auto* value = std::get_if<Value>(&binding.to))
     return {binding.slot, value->extents, value->data};
   const PackedDefinition& callee = std::get<Definition>(binding.to).packed;
   return {.slot = binding.slot, .callee_body = callee.body, .callee_labels = callee.labels};
+}
+
+protocol::Reply warned(protocol::Reply reply) {
+  if (!reply.warnings.empty()) log::warning("{}", reply.warnings);
+  return reply;
 }
 
 /// Whether a process that ended so did it to itself, and so would again.
@@ -137,6 +130,23 @@ class Helper {
 
 }  // namespace
 
+protocol::DefineRequest request_for(const Source& source, const KernelOptions& options) {
+  std::error_code ignored;
+  protocol::DefineRequest request{
+      .folder = std::filesystem::current_path(ignored),
+      .entry = options.entry,
+      .shapes = options.shapes,
+      .setup = options.setup,
+      .defines = options.defines,
+      .include_dirs = {options.include_dirs.begin(), options.include_dirs.end()},
+      .requirements = {options.libraries, options.fast_math, options.openmp, options.debug,
+                       options.min_cpu}};
+  if (source.is_text()) request.sources.push_back({"<source>", source.code(), source.language()});
+  for (const auto& path : source.paths()) request.sources.push_back(read_source(path));
+  if (request.sources.empty()) throw ArgumentError("a kernel needs at least one source file");
+  return request;
+}
+
 struct CompilerClient::State {
   protocol::Reply call(const protocol::Request& request) {
     const std::scoped_lock my_turn(turn);
@@ -156,7 +166,6 @@ struct CompilerClient::State {
     }
     if (reply->last) take_helper();
     if (reply->error) throw CompileError(*reply->error);
-    if (!reply->warnings.empty()) log::warning("{}", reply->warnings);
     return std::move(*reply);
   }
 
@@ -191,19 +200,23 @@ CompilerClient::CompilerClient() : state_(std::make_unique<State>()) {}
 CompilerClient::~CompilerClient() = default;
 
 Definition CompilerClient::define(const Source& source, const KernelOptions& options) {
-  auto reply = state_->call({.define = request_for(source, options)});
+  auto reply = warned(run_front_end(request_for(source, options)));
   return unpack_definition({std::move(reply.product), std::move(reply.labels)});
+}
+
+protocol::Reply CompilerClient::run_front_end(const protocol::DefineRequest& request) {
+  return state_->call({.define = request});
 }
 
 Definition CompilerClient::bind(const Definition& kernel, std::span<const Binding> bindings) {
   protocol::BindRequest request{kernel.packed.body, kernel.packed.labels};
   for (const Binding& binding : bindings) request.arguments.push_back(argument_for(binding));
-  auto reply = state_->call({.bind = std::move(request)});
+  auto reply = warned(state_->call({.bind = std::move(request)}));
   return unpack_definition({std::move(reply.product), std::move(reply.labels)});
 }
 
 Bytes CompilerClient::build(const Bytes& body, const std::string& cpu) {
-  return state_->call({.build = protocol::BuildRequest{body, cpu}}).product;
+  return warned(state_->call({.build = protocol::BuildRequest{body, cpu}})).product;
 }
 
 void CompilerClient::interrupt() {

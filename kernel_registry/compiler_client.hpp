@@ -12,6 +12,15 @@
 
 namespace kernelcast {
 
+namespace compiler_protocol {
+struct DefineRequest;
+struct Reply;
+}  // namespace compiler_protocol
+
+/// Reads the source's files. Throws an ArgumentError for one that can't be read or has an unknown
+/// ending.
+compiler_protocol::DefineRequest request_for(const Source& source, const KernelOptions& options);
+
 /// The compiler could not finish for a reason that may not recur: it was killed, say, or could not
 /// be started. A plain CompileError would happen again.
 class CompilerInterrupted : public CompileError {
@@ -30,6 +39,9 @@ class CompilerClient {
   /// Runs the front end. Throws a CompileError with Clang's diagnostics or the culprit's name, and
   /// an ArgumentError for a file that can't be read or has an unknown ending. Warnings are logged.
   Definition define(const Source& source, const KernelOptions& options);
+
+  /// The same for a source that is read already. The reply's warnings are left to the caller.
+  compiler_protocol::Reply run_front_end(const compiler_protocol::DefineRequest& request);
 
   /// A new kernel with these compiled in. Throws a CompileError for one that doesn't fit.
   Definition bind(const Definition& kernel, std::span<const Binding> bindings);

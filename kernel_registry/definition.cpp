@@ -5,10 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/blocks.hpp"
 #include "kernel_registry/signature_codec.hpp"
 
 namespace kernelcast {
 namespace {
+
+using namespace blocks;
 
 static_assert(std::endian::native == std::endian::little, "numbers are stored as they are here");
 
@@ -16,28 +19,6 @@ static_assert(std::endian::native == std::endian::little, "numbers are stored as
 constexpr std::uint32_t body_format = 1;
 constexpr std::uint32_t file_format = 1;
 constexpr std::string_view file_magic = "\x89KERNEL\n";
-
-void put_block(ByteSink& sink, ByteSpan bytes) {
-  sink.put<std::uint64_t>(bytes.size());
-  sink.append(bytes);
-}
-
-ByteSpan take_block(ByteReader& reader) { return reader.take(reader.get<std::uint64_t>()); }
-
-std::string take_text(ByteReader& reader) { return std::string(text_of(take_block(reader))); }
-
-void put_texts(ByteSink& sink, const std::vector<std::string>& texts) {
-  sink.put<std::uint64_t>(texts.size());
-  for (const auto& text : texts) put_block(sink, bytes_of(text));
-}
-
-std::vector<std::string> take_texts(ByteReader& reader) {
-  std::vector<std::string> texts;
-  for (auto left = reader.get<std::uint64_t>(); left > 0; --left) {
-    texts.push_back(take_text(reader));
-  }
-  return texts;
-}
 
 void check_format(ByteReader& reader, std::uint32_t known, std::string_view what) {
   const auto format = reader.get<std::uint32_t>();

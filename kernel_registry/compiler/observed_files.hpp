@@ -1,0 +1,51 @@
+// Records all that Clang and its driver learn from the file system during one define.
+//
+// Make one for each define, and use it for every run of Clang in that define:
+//
+//   auto files = overlay of observed.wrap(llvm::vfs::getRealFileSystem()) and the embedded headers;
+//   options.VFS = files;            // CreateInvocationOptions: the driver looks through it too
+//   compiler.setVirtualFileSystem(files);
+//   observed.watch(compiler);       // before ExecuteAction
+//   reply.observations = observed.pack();  // also if Clang never ran, as for LLVM IR
+#pragma once
+
+#include <memory>
+
+#include <llvm/ADT/IntrusiveRefCntPtr.h>
+
+#include "support/bytes.hpp"
+
+namespace clang {
+class CompilerInstance;
+}
+namespace llvm::vfs {
+class FileSystem;
+}
+
+namespace kernelcast::compiler {
+
+class ObservedFiles {
+ public:
+  ObservedFiles();
+
+  /// `real` is the host's file system, without the embedded headers.
+  llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> wrap(
+      llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> real);
+
+  /// Follows the preprocessor, to learn whether the source looks for any file, and whether it uses
+  /// `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
+  void watch(clang::CompilerInstance& compiler);
+
+  /// The result depends on something else that can't be checked, so it must not be remembered.
+  void note_volatile();
+
+  /// Packed Observations, which also say which build of the compiler this is.
+  [[nodiscard]] Bytes pack() const;
+
+  class Record;
+
+ private:
+  std::shared_ptr<Record> record_;
+};
+
+}  // namespace kernelcast::compiler
