@@ -107,8 +107,9 @@ void expect_end(const ByteReader& reader) {
 }  // namespace
 
 struct Caller::State {
-  State(const LoadedKernel& kernel, std::size_t limit_bytes)
-      : frame(kernel.signature(), kernel.entry()),
+  State(const LoadedKernel& loaded, std::size_t limit_bytes)
+      : kernel(&loaded),
+        frame(loaded.signature(), loaded.entry()),
         max_result_bytes(limit_bytes),
         values(frame.inputs().size()),
         columns(frame.inputs().size()),
@@ -117,6 +118,9 @@ struct Caller::State {
   /// Runs `work`, and turns what it throws into a failure that leaves the sink as it was.
   template <class Work>
   CallOutcome attempt(ByteSink& results, Work work) {
+    if (!kernel->is_set_up()) {
+      if (auto failure = kernel->set_up()) return {std::move(failure)};
+    }
     const std::size_t origin = results.size();
     CallOutcome outcome;
     try {
@@ -140,6 +144,7 @@ struct Caller::State {
     SingleCall(frame, offsets, max_result_bytes, results).run(inputs);
   }
 
+  const LoadedKernel* kernel;
   CallFrame frame;
   std::size_t max_result_bytes;
   std::vector<ValueView> values;

@@ -15,6 +15,9 @@ class MissingLibrary : public CompilerInterrupted {
   using CompilerInterrupted::CompilerInterrupted;
 };
 
+/// The name under which `fast_math` adds vector maths functions, on a host that has them.
+constexpr const char* vector_maths_library = "libmvec.so.1";
+
 struct Library {
   std::string name;  ///< As the kernel has it.
   std::string path;

@@ -1,6 +1,8 @@
 #include "kernel_registry/loader.hpp"
 
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <string>
@@ -10,10 +12,21 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "kernel_registry/crash_site.hpp"
+#include "kernel_registry/line_table.hpp"
 #include "kernel_registry/signature_codec.hpp"
+#include "kernel_registry/thrown.hpp"
 
 namespace kernelcast {
 namespace {
+
+/// The names of each threaded library's getter and setter.
+constexpr auto thread_functions = std::to_array<std::pair<const char*, const char*>>({
+    {"omp_get_max_threads", "omp_set_num_threads"},
+    {"openblas_get_num_threads", "openblas_set_num_threads"},
+    {"openblas_get_num_threads64_", "openblas_set_num_threads64_"},
+    {"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"},
+});
 
 [[noreturn]] void throw_unloadable(std::string_view reason) {
   throw CompileError(fmt::format("can't load the compiled kernel: {}", reason));
@@ -55,6 +68,20 @@ void* required_symbol(void* library, const char* name) {
   return address;
 }
 
+template <class Function>
+Function* optional_function(void* library, const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(library, name));
+}
+
+/// Idle OpenMP threads would spin for 200 ms, on slots that other tasks have by then.
+void shorten_openmp_spinning(void* library) {
+  auto* const set_milliseconds = optional_function<void(int)>(library, "kmp_set_blocktime");
+  if (set_milliseconds != nullptr && std::getenv("KMP_BLOCKTIME") == nullptr &&
+      std::getenv("OMP_WAIT_POLICY") == nullptr) {
+    set_milliseconds(1);
+  }
+}
+
 Signature signature_in(void* library) {
   const auto* start =
       static_cast<const std::byte*>(required_symbol(library, abi::signature_symbol));
@@ -73,6 +100,7 @@ Signature signature_in(void* library) {
 LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
     : code_(std::move(code)) {
   const std::string path = unique_path_of(code_);
+  const bool watched = watch_for_crashes(code_, path);
   void* const library = open_library(path.c_str());
   if (library == nullptr) {
     std::string_view reason = ::dlerror();
@@ -83,6 +111,38 @@ LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
   signature_ = signature_in(library);
   if (void* const hook = ::dlsym(library, abi::assertion_hook_symbol)) {
     *static_cast<abi::AssertionHook*>(hook) = on_assertion;
+  }
+  if (void* const hook = watched ? ::dlsym(library, thread_hook_symbol) : nullptr) {
+    *static_cast<ThreadHook*>(hook) = provide_signal_stack;
+  }
+  pending_setup_ = reinterpret_cast<abi::Entry>(::dlsym(library, abi::setup_symbol));
+  for (const auto& [getter, setter] : thread_functions) {
+    const ThreadControl control{optional_function<int()>(library, getter),
+                                optional_function<void(int)>(library, setter)};
+    if (control.get != nullptr && control.set != nullptr) thread_controls_.push_back(control);
+  }
+  shorten_openmp_spinning(library);
+}
+
+std::optional<Failure> LoadedKernel::set_up() const {
+  if (is_set_up()) return std::nullopt;
+  std::int32_t status = 0;
+  try {
+    status = pending_setup_(nullptr);
+  } catch (...) {
+    return Failure{FailureKind::kernel, "its setup " + describe_thrown()};
+  }
+  if (status != 0) {
+    return Failure{FailureKind::kernel, fmt::format("its setup failed with status {}", status)};
+  }
+  pending_setup_ = nullptr;
+  return std::nullopt;
+}
+
+void LoadedKernel::set_threads(int count) const {
+  // Only the library knows its count, since any kernel's own code may have changed it.
+  for (const ThreadControl& control : thread_controls_) {
+    if (control.get() != count) control.set(count);
   }
 }
 

@@ -1,6 +1,9 @@
 // Loads a compiled kernel into this process, whichever that is.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "kernel_registry/abi.hpp"
 #include "kernel_registry/caller.hpp"
 #include "kernel_registry/signature.hpp"
@@ -20,10 +23,27 @@ class LoadedKernel {
   [[nodiscard]] const Signature& signature() const { return signature_; }
   [[nodiscard]] abi::Entry entry() const { return entry_; }
 
+  /// Runs the kernel's setup function, if it has one that hasn't yet succeeded. A Caller does this
+  /// by itself. For one thread at a time.
+  [[nodiscard]] std::optional<Failure> set_up() const;
+  [[nodiscard]] bool is_set_up() const { return pending_setup_ == nullptr; }
+
+  /// How many threads OpenMP, OpenBLAS and the like may use in later calls from this thread. Other
+  /// kernels share those libraries, so call it before every task; it is cheap if nothing changes.
+  void set_threads(int count) const;
+
  private:
+  /// A library's own functions for its count of threads.
+  struct ThreadControl {
+    int (*get)();
+    void (*set)(int count);
+  };
+
   Descriptor code_;  ///< Open for debuggers and profilers, which read it by its path.
   Signature signature_;
   abi::Entry entry_ = nullptr;
+  mutable abi::Entry pending_setup_ = nullptr;
+  std::vector<ThreadControl> thread_controls_;
 };
 
 }  // namespace kernelcast

@@ -5,9 +5,14 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <gnu/lib-names.h>
+#include <llvm/Object/ELFObjectFile.h>
+
+// After LLVM's headers, whose names it defines as macros.
 #include <link.h>
 
 #include <kernelcast/error.hpp>
+
+#include "kernel_registry/libraries.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -25,6 +30,31 @@ std::string path_of(void* library) {
 }
 
 }  // namespace
+
+void LibrarySymbols::add(const std::string& path) {
+  auto file = llvm::object::ObjectFile::createObjectFile(path);
+  const std::string problem = llvm::toString(file.takeError());
+  const auto* library =
+      file ? llvm::dyn_cast<llvm::object::ELFObjectFileBase>(file->getBinary()) : nullptr;
+  if (library == nullptr) throw CompileError(fmt::format("can't read {}: {}", path, problem));
+  for (const llvm::object::ELFSymbolRef symbol : library->getDynamicSymbolIterators()) {
+    const auto name = llvm::expectedToOptional(symbol.getName());
+    const auto flags = llvm::expectedToOptional(symbol.getFlags());
+    if (name && flags && (*flags & llvm::object::SymbolRef::SF_Undefined) == 0) {
+      symbols_.insert(name->str());
+    }
+  }
+}
+
+LibrarySymbols RuntimeLibraries::symbols_for(const Requirements& requirements) {
+  LibrarySymbols symbols;
+  try {
+    for (const Library& library : find_libraries(requirements)) symbols.add(library.path);
+  } catch (const CompileError&) {
+    symbols.add_unknown_library();
+  }
+  return symbols;
+}
 
 RuntimeLibraries::RuntimeLibraries() : cpp_(open_library(cpp_library)) {
   for (const char* name : {LIBM_SO, LIBGCC_S_SO, LIBC_SO, LD_SO}) c_.push_back(open_library(name));
