@@ -1,5 +1,7 @@
 #include "kernel_registry/compiler/back_end.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -13,11 +15,15 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "kernel_registry/abi.hpp"
+#include "kernel_registry/compiler/debug_build.hpp"
 #include "kernel_registry/compiler/entry_code.hpp"
 #include "kernel_registry/compiler/linker.hpp"
 #include "kernel_registry/compiler/passes.hpp"
 #include "kernel_registry/compiler/target.hpp"
+#include "kernel_registry/compiler/vector_maths.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/host_cpu.hpp"
+#include "kernel_registry/libraries.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -45,11 +51,38 @@ void check_requirements(const DefinitionBody& body) {
     throw CompileError(fmt::format("the kernel needs the C++ library {}, but this host has {}",
                                    body.cpp_library, cpp_library));
   }
-  if (!body.options.empty()) {
+  const std::vector<Port> unbound = unbound_of(body.signature);
+  if (!unbound.empty()) {
     throw CompileError(fmt::format(
-        "the kernel was defined with the option {}, which this host's Kernelcast doesn't have",
-        body.options.begin()->first));
+        "the kernel can't run until its parameter {} is bound: a function pointer or an input of "
+        "its setup gets its value from bind",
+        unbound.front().slot + 1));
   }
+}
+
+/// `cpu` is the level that the build is for, or empty for the host's own CPU.
+void check_cpu_level(const std::string& needed, const std::string& cpu) {
+  if (needed.empty()) return;
+  const HostCpu host = HostCpu::detect();
+  const std::vector<std::string> levels = host.levels();
+  const auto lowest = std::ranges::find(levels, needed);
+  if (std::find(levels.begin(), lowest, cpu) != lowest) {
+    throw CompileError(fmt::format(
+        "the kernel needs the CPU level {}, but this worker compiles for {}", needed, cpu));
+  }
+  if (lowest == levels.end()) {
+    throw CompileError(fmt::format("the kernel needs the CPU level {}, but this host's CPU is {}",
+                                   needed, levels.empty() ? host.architecture : levels.back()));
+  }
+}
+
+/// Allows what the code's flags ask for. Nothing sets the process's floating-point mode, which
+/// strict kernels share.
+void allow_fast_math(llvm::Module& module, llvm::TargetMachine& machine) {
+  machine.Options.AllowFPOpFusion = llvm::FPOpFusion::Standard;
+  LibrarySymbols symbols;
+  for (const Library& library : find_libraries({.fast_math = true})) symbols.add(library.path);
+  offer_vector_maths(module, machine, symbols);
 }
 
 /// Without a handler, LLVM ends the process on an error such as bad inline assembly.
@@ -89,7 +122,10 @@ llvm::SmallVector<char, 0> emit_object(llvm::Module& module, llvm::TargetMachine
 Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibraries& libraries) {
   const DefinitionBody body = unpack_body(request.body);
   check_requirements(body);
+  const auto requirements = Requirements::from_options(body.options);
   const auto machine = machine_for(request.cpu);
+  check_cpu_level(requirements.min_cpu, request.cpu);
+  const std::vector<Library> named = find_libraries(requirements);
 
   std::string errors;
   llvm::LLVMContext context;
@@ -98,11 +134,14 @@ Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibrari
   module->setDataLayout(machine->createDataLayout());
   add_entry_code(*module, body.signature);
   specialise(*module, *machine);
+  if (requirements.fast_math) allow_fast_math(*module, *machine);
+  if (requirements.debug) prepare_for_crashes(*module);
   run_passes(*module, "default<O3>", machine.get());
   const auto object = emit_object(*module, *machine);
   if (!errors.empty()) throw CompileError(llvm::StringRef(errors).rtrim().str());
-  return link_shared_object(bytes_of({object.data(), object.size()}),
-                            libraries.paths(!body.cpp_library.empty()));
+  const Bytes linked = link_shared_object(bytes_of({object.data(), object.size()}), named,
+                                          libraries.paths(!body.cpp_library.empty()));
+  return requirements.debug ? with_line_table(linked) : linked;
 }
 
 }  // namespace kernelcast::compiler

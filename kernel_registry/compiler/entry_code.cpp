@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include <fmt/format.h>
 #include <llvm/AsmParser/Parser.h>
@@ -102,6 +103,30 @@ void link_code(llvm::Module& module, const std::string& text, llvm::Linker::Flag
   }
 }
 
+/// Binding has compiled the setup's inputs in, so it is given no slots.
+void add_setup_entry(llvm::Module& module, const llvm::Function& row) {
+  llvm::Function* const setup = module.getFunction(setup_symbol);
+  if (setup == nullptr) return;
+  if (setup->isDeclaration() || setup->getFunctionType() != row.getFunctionType()) {
+    throw CompileError("the definition's setup doesn't fit its signature");
+  }
+  const std::vector<std::string_view> types(row.arg_size(), "ptr");
+  const std::vector<std::string_view> nulls(row.arg_size(), "ptr null");
+  link_code(module,
+            fmt::format(R"(
+declare i32 @{setup}({types})
+
+define i32 @{entry}(ptr %unused) {{
+  %status = call i32 @{setup}({nulls})
+  ret i32 %status
+}}
+)",
+                        arg("setup", setup_symbol), arg("entry", abi::setup_symbol),
+                        arg("types", fmt::join(types, ", ")), arg("nulls", fmt::join(nulls, ", "))),
+            llvm::Linker::None);
+  setup->setLinkage(llvm::GlobalValue::InternalLinkage);
+}
+
 void add_signature(llvm::Module& module, const Signature& signature) {
   Buffer packed;
   pack_signature(packed, signature);
@@ -133,6 +158,7 @@ void add_entry_code(llvm::Module& module, const Signature& signature) {
   row->addFnAttr(llvm::Attribute::AlwaysInline);
 
   link_code(module, prepare_row_loops(module, signature), llvm::Linker::None);
+  add_setup_entry(module, *row);
   link_code(module, support_code(), llvm::Linker::LinkOnlyNeeded);
   add_signature(module, signature);
   row->setLinkage(llvm::GlobalValue::InternalLinkage);
