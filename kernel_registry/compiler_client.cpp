@@ -85,6 +85,8 @@ class Helper {
     return protocol::receive_reply(socket_.get());
   }
 
+  [[nodiscard]] pid_t pid() const { return process_.pid(); }
+
   /// May be called during `ask`, from another thread.
   void hang_up() const {
     if (owner_ == ::getpid()) ::shutdown(socket_.get(), SHUT_RDWR);
@@ -223,6 +225,11 @@ void CompilerClient::interrupt() {
   const std::scoped_lock lock(state_->guard);
   state_->interrupted = true;
   if (state_->helper) state_->helper->hang_up();
+}
+
+std::optional<pid_t> CompilerClient::helper_pid() const {
+  const std::scoped_lock lock(state_->guard);
+  return state_->helper ? std::optional(state_->helper->pid()) : std::nullopt;
 }
 
 }  // namespace kernelcast

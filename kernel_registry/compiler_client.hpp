@@ -2,8 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+
+#include <sys/types.h>
 
 #include <kernelcast/source.hpp>
 
@@ -52,6 +55,9 @@ class CompilerClient {
 
   /// Ends the call under way and every later one with CompilerInterrupted. For shutting down.
   void interrupt();
+
+  /// The helper, if there is one now; it leads a process group. May be called during another call.
+  [[nodiscard]] std::optional<pid_t> helper_pid() const;
 
  private:
   struct State;
