@@ -59,7 +59,8 @@ std::vector<std::string> extract_assertions(llvm::Module& module) {
 }
 
 std::vector<std::string> renumber_assertions(llvm::Module& module,
-                                             const std::vector<std::string>& texts) {
+                                             const std::vector<std::string>& texts,
+                                             std::size_t first) {
   std::vector<std::string> kept;
   const llvm::Function* numbered = module.getFunction(assertion_symbol);
   if (numbered == nullptr) return kept;
@@ -67,9 +68,10 @@ std::vector<std::string> renumber_assertions(llvm::Module& module,
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
       if (call == nullptr || call->getCalledFunction() != numbered) continue;
-      const auto before = llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue();
-      call->setArgOperand(0, label(module, kept.size()));
-      kept.push_back(texts.at(before));
+      const auto* before = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(0));
+      const bool known = before != nullptr && before->getZExtValue() < texts.size();
+      call->setArgOperand(0, label(module, first + kept.size()));
+      kept.push_back(known ? texts[before->getZExtValue()] : "assert(...)");
     }
   }
   return kept;

@@ -14,8 +14,10 @@ namespace kernelcast::compiler {
 /// text for each number.
 std::vector<std::string> extract_assertions(llvm::Module& module);
 
-/// Numbers the assertions that remain in the module's order, and returns their texts in that order.
+/// Numbers the assertions that remain in the module's order, from `first`, and returns their texts
+/// in that order. `texts` may lack some, as it does for a kernel that came without its labels.
 std::vector<std::string> renumber_assertions(llvm::Module& module,
-                                             const std::vector<std::string>& texts);
+                                             const std::vector<std::string>& texts,
+                                             std::size_t first = 0);
 
 }  // namespace kernelcast::compiler

@@ -1,11 +1,13 @@
 #include "kernel_registry/compiler/canonical.hpp"
 
-#include <array>
+#include <algorithm>
+#include <functional>
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -17,14 +19,15 @@
 #include "kernel_registry/compiler/input_copies.hpp"
 #include "kernel_registry/compiler/passes.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
+#include "kernel_registry/compiler/sort_stably.hpp"
 #include "kernel_registry/compiler/target.hpp"
 
 namespace kernelcast::compiler {
 namespace {
 
-/// The lists through which code is live without being called.
-constexpr std::array root_lists{"llvm.global_ctors", "llvm.global_dtors", "llvm.used",
-                                "llvm.compiler.used"};
+constexpr const char* module_flags = "llvm.module.flags";
+constexpr const char* errno_types = "llvm.errno.tbaa";
+constexpr const char* debug_units = "llvm.dbg.cu";
 
 void internalise(llvm::Module& module, const RuntimeLibraries& libraries) {
   if (auto* annotations = module.getNamedGlobal("llvm.global.annotations")) {
@@ -38,7 +41,8 @@ void internalise(llvm::Module& module, const RuntimeLibraries& libraries) {
     // A C `inline` function has no other definition to fall back on, unless it is the library's.
     const bool in_library = value.hasAvailableExternallyLinkage() &&
                             (libraries.c_defines(name) || libraries.cpp_defines(name));
-    if (name != row_symbol && !in_library) value.setLinkage(llvm::GlobalValue::InternalLinkage);
+    const bool exported = name == row_symbol || name == setup_symbol;
+    if (!exported && !in_library) value.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
 }
 
@@ -61,6 +65,7 @@ llvm::SetVector<llvm::Constant*> walk_from_roots(llvm::Module& module) {
     }
   };
   seen.insert(module.getFunction(row_symbol));
+  if (auto* setup = module.getFunction(setup_symbol)) seen.insert(setup);
   for (const char* name : root_lists) {
     if (auto* list = module.getNamedGlobal(name)) seen.insert(list);
   }
@@ -89,55 +94,109 @@ void order_globals(llvm::Module& module) {
   }
 }
 
-/// Renames the types of type-based alias analysis to numbers, in order of first use. Two modules
-/// numbered so must be given different roots before they are linked.
-class AliasTypeNumbers {
+/// Renames the types of type-based alias analysis, in order of first use.
+class AliasTypeRenamer {
  public:
+  using Rule = std::function<std::string(const std::string& name, bool is_root)>;
+
+  explicit AliasTypeRenamer(Rule rule) : rule_(std::move(rule)) {}
+
+  void rename_in(llvm::Module& module) {
+    if (llvm::NamedMDNode* list = module.getNamedMetadata(errno_types)) {
+      for (unsigned index = 0; index < list->getNumOperands(); ++index) {
+        list->setOperand(index, renamed(list->getOperand(index)));
+      }
+    }
+    for (llvm::Function& function : module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        for (const auto kind : {llvm::LLVMContext::MD_tbaa, llvm::LLVMContext::MD_tbaa_struct}) {
+          if (auto* node = instruction.getMetadata(kind)) {
+            instruction.setMetadata(kind, renamed(node));
+          }
+        }
+      }
+    }
+  }
+
+ private:
   llvm::MDNode* renamed(llvm::MDNode* node) {
+    if (node->isDistinct()) return node;  // A nameless root, which refers to itself.
     if (llvm::MDNode* known = renamed_.lookup(node)) return known;
     llvm::SmallVector<llvm::Metadata*> operands(node->operands());
     for (llvm::Metadata*& operand : operands) {
       if (auto* inner = llvm::dyn_cast<llvm::MDNode>(operand)) {
         operand = renamed(inner);
       } else if (auto* name = llvm::dyn_cast<llvm::MDString>(operand)) {
-        const bool root = operands.size() == 1;
-        if (root || name->getString() == "omnipotent char") continue;
-        operand = llvm::MDString::get(node->getContext(), std::to_string(count_++));
+        operand = llvm::MDString::get(node->getContext(),
+                                      rule_(name->getString().str(), operands.size() == 1));
       }
     }
     return renamed_[node] = llvm::MDNode::get(node->getContext(), operands);
   }
 
- private:
+  Rule rule_;
   llvm::DenseMap<llvm::MDNode*, llvm::MDNode*> renamed_;
-  std::size_t count_ = 0;
 };
+
+void number_alias_types(llvm::Module& module) {
+  std::size_t count = 0;
+  AliasTypeRenamer([&](const std::string& name, bool is_root) {
+    return is_root || name == "omnipotent char" ? name : std::to_string(count++);
+  }).rename_in(module);
+}
+
+/// Moves a named list to the module's end, and sorts it.
+template <class Key>
+void sort_list(llvm::Module& module, const char* name, Key key) {
+  llvm::NamedMDNode* list = module.getNamedMetadata(name);
+  if (list == nullptr) return;
+  std::vector<llvm::MDNode*> nodes(list->op_begin(), list->op_end());
+  sort_stably(nodes, key);
+  list->eraseFromParent();
+  for (llvm::MDNode* node : nodes) module.getOrInsertNamedMetadata(name)->addOperand(node);
+}
+
+/// The linker leaves these in the order in which it met them.
+void sort_linked_lists(llvm::Module& module) {
+  sort_list(module, module_flags, [](const llvm::MDNode* flag) {
+    return llvm::cast<llvm::MDString>(flag->getOperand(1))->getString();
+  });
+  sort_list(module, debug_units, [&](const llvm::MDNode* unit) {
+    const auto first = llvm::find_if(module, [&](const llvm::Function& function) {
+      return function.getSubprogram() != nullptr && function.getSubprogram()->getUnit() == unit;
+    });
+    return std::distance(module.begin(), first);
+  });
+}
+
+void drop_debug_flags(llvm::Module& module) {
+  llvm::NamedMDNode* list = module.getModuleFlagsMetadata();
+  if (list == nullptr) return;
+  const std::vector<llvm::MDNode*> flags(list->op_begin(), list->op_end());
+  list->clearOperands();
+  for (llvm::MDNode* flag : flags) {
+    if (!is_debug_flag(llvm::cast<llvm::MDString>(flag->getOperand(1))->getString())) {
+      list->addOperand(flag);
+    }
+  }
+  if (list->getNumOperands() == 0) list->eraseFromParent();
+}
 
 void clean_metadata(llvm::Module& module) {
   module.setModuleIdentifier("");
   module.setSourceFileName("");
-  AliasTypeNumbers numbers;
   for (llvm::NamedMDNode& list : llvm::make_early_inc_range(module.named_metadata())) {
-    if (list.getName() == "llvm.errno.tbaa") {
-      for (unsigned index = 0; index < list.getNumOperands(); ++index) {
-        list.setOperand(index, numbers.renamed(list.getOperand(index)));
-      }
-    } else if (list.getName() != "llvm.module.flags") {
-      list.eraseFromParent();
-    }
+    const llvm::StringRef name = list.getName();
+    if (name != errno_types && name != module_flags && name != debug_units) list.eraseFromParent();
   }
   const unsigned source_location = module.getContext().getMDKindID("srcloc");
   for (llvm::Function& function : module) {
     function.setMetadata(source_location, nullptr);
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       instruction.setMetadata(source_location, nullptr);
-      for (const auto kind : {llvm::LLVMContext::MD_tbaa, llvm::LLVMContext::MD_tbaa_struct}) {
-        if (auto* node = instruction.getMetadata(kind)) {
-          instruction.setMetadata(kind, numbers.renamed(node));
-        }
-      }
     }
   }
+  number_alias_types(module);
 }
 
 }  // namespace
@@ -158,8 +217,25 @@ std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibrari
   drop_empty_root_lists(module);
   for (llvm::Function& function : module) order_locals(function);
   order_globals(module);
+  if (!keep_debug) drop_debug_flags(module);
   clean_metadata(module);
   return renumber_assertions(module, texts);
+}
+
+std::vector<std::string> restore_canonical_order(llvm::Module& module,
+                                                 const std::vector<std::string>& texts) {
+  order_globals(module);
+  sort_linked_lists(module);
+  clean_metadata(module);
+  return renumber_assertions(module, texts);
+}
+
+void separate_alias_types(llvm::Module& module, const std::string& prefix) {
+  // Types under another root are taken to alias `errno` anyway.
+  if (llvm::NamedMDNode* list = module.getNamedMetadata(errno_types)) list->eraseFromParent();
+  AliasTypeRenamer([&](const std::string& name, bool is_root) {
+    return is_root ? prefix + name : name;
+  }).rename_in(module);
 }
 
 Bytes canonical_bitcode(const llvm::Module& module) {

@@ -19,6 +19,11 @@ namespace kernelcast::compiler {
 std::unique_ptr<llvm::Module> read_ir(const compiler_protocol::SourceText& source,
                                       llvm::LLVMContext& context);
 
+/// Reads bitcode as it is, and verifies it. Throws a CompileError, which calls it `what`, if it is
+/// damaged or from a newer LLVM.
+std::unique_ptr<llvm::Module> read_bitcode(ByteSpan bitcode, const std::string& what,
+                                           llvm::LLVMContext& context);
+
 struct IrEntry {
   std::string name;  ///< A label.
   Signature signature;

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "kernel_registry/compiler/back_end.hpp"
+#include "kernel_registry/compiler/bind.hpp"
 #include "kernel_registry/compiler/front_end.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "support/failure.hpp"
@@ -80,6 +81,7 @@ void enter_folder(const std::string& folder) {
 /// Any other exception is a fault of the host and not of the kernel, and so ends the helper.
 protocol::Reply answer(const protocol::Request& request, const RuntimeLibraries& libraries) {
   try {
+    if (request.bind) return bind(*request.bind);
     if (!request.define) return {.product = build(request.build.value(), libraries)};
     if (!request.define->folder.empty()) enter_folder(request.define->folder);
     return define(*request.define, libraries);
