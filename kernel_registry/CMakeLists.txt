@@ -6,5 +6,5 @@ get_directory_property(llvm_version DIRECTORY compiler DEFINITION llvm_version)
 if(NOT llvm_version)
   message(FATAL_ERROR "kernel_registry/compiler must set llvm_version")
 endif()
-set_source_files_properties(native_cache.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(build_facts.cpp PROPERTIES COMPILE_DEFINITIONS
   "KERNELCAST_LLVM_VERSION=\"${llvm_version}\"")

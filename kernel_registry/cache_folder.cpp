@@ -1,114 +1,103 @@
-// An entry is the magic, the format's version (uint32), the key, the content's checksum (uint64),
-// then the content.
 #include "kernel_registry/cache_folder.hpp"
 
-#include <cerrno>
+#include <mutex>
+#include <set>
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "support/failure.hpp"
+#include "kernel_registry/cache_files.hpp"
+#include "kernel_registry/cache_limit.hpp"
 #include "support/log.hpp"
 
 namespace kernelcast {
 namespace {
 
-constexpr std::string_view magic = "kernelcast cache";
-constexpr std::uint32_t format_version = 1;
-
-bool others_can_write(const struct stat& status) {
-  const bool trusted_owner = status.st_uid == ::geteuid() || status.st_uid == 0;
-  return !trusted_owner || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+/// Like the log, this belongs to the process, whose clients and workers may all use one folder.
+bool is_first_warning_about(const std::string& subject) {
+  struct Warned {
+    std::mutex mutex;
+    std::set<std::string> subjects;
+  };
+  // Never destroyed, since a client that is a global may outlive it.
+  static auto* const warned = new Warned;
+  const std::scoped_lock lock(warned->mutex);
+  return warned->subjects.insert(subject).second;
 }
 
-void make_private_folders(const std::filesystem::path& path) {
-  const auto made = [&] { return ::mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST; };
-  if (made()) return;
-  if (errno == ENOENT && path.has_relative_path()) {
-    make_private_folders(path.parent_path());
-    if (made()) return;
+std::uint64_t limit_or_default() {
+  try {
+    return cache_limit_bytes();
+  } catch (const ArgumentError& error) {
+    if (is_first_warning_about(error.what())) {
+      log::warning("{}. Using {}", error.what(), describe_size(default_cache_limit_bytes));
+    }
+    return default_cache_limit_bytes;
   }
-  throw_errno(fmt::format("can't create {}", path.string()));
 }
 
-/// Throws an Error that says what is wrong with the entry.
-Bytes read_entry(const Descriptor& file, const Digest& key) {
-  struct stat status{};
-  if (::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) throw Error("it is no file");
-  if (others_can_write(status)) throw Error("other users can write to it");
-  const Bytes entry(read_all(file.get(), "it"));
-  ByteReader reader(entry.span());
-  if (text_of(reader.take(magic.size())) != magic) throw Error("it is no cache entry");
-  if (reader.get<std::uint32_t>() != format_version) throw Error("its format is unknown");
-  if (reader.get<Digest>() != key) throw Error("it has another entry's key");
-  const auto checksum = reader.get<std::uint64_t>();
-  const ByteSpan content = reader.take(reader.remaining());
-  if (checksum_of(content) != checksum) throw Error("its checksum is wrong");
-  return entry.slice(content);
+/// One spelling for each folder, which also stays right if the process changes its own.
+std::filesystem::path anchored(const std::filesystem::path& path) {
+  std::error_code error;
+  const auto absolute = std::filesystem::absolute(path, error);
+  if (error) return path;
+  return absolute.has_filename() ? absolute : absolute.parent_path();
 }
 
 }  // namespace
 
-// Entries are opened relative to the descriptor that was checked, so nobody can swap the folder.
-Descriptor CacheFolder::open() const {
-  Descriptor folder(::open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!folder && errno == ENOENT) return folder;
-  struct stat status{};
-  if (!folder || ::fstat(folder.get(), &status) != 0) {
-    throw_errno(fmt::format("can't open {}", path_.string()));
-  }
-  if (others_can_write(status)) {
-    throw Error(fmt::format("other users can write to {}, so it is not trusted to hold code",
-                            path_.string()));
-  }
-  return folder;
-}
+CacheFolder::CacheFolder(const std::filesystem::path& path) : path_(anchored(path)) {}
 
 std::optional<Bytes> CacheFolder::load(const std::string& name, const Digest& key) {
   try {
-    const Descriptor folder = open();
-    if (!folder) return std::nullopt;
-    const Descriptor file(::openat(folder.get(), name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (!file && errno == ENOENT) return std::nullopt;
-    if (!file) throw_errno(fmt::format("can't read {}", (path_ / name).string()));
+    const auto files = CacheFiles::open(path_);
+    if (!files) return std::nullopt;
     try {
-      return read_entry(file, key);
-    } catch (const Error& error) {
-      const auto damage =
-          fmt::format("the cache entry {} is damaged ({})", (path_ / name).string(), error.what());
-      if (::unlinkat(folder.get(), name.c_str(), 0) == 0) {
-        log::warning("{}, and will be made again", damage);
-      } else if (errno != ENOENT) {
-        throw_errno(damage + " and can't be removed");
+      return files->read(name, &key);
+    } catch (const DamagedEntry& damage) {
+      if (files->discard(name, damage)) {
+        log::warning("the cache entry {} is damaged ({}), and will be made again",
+                     files->path_of(name), damage.what());
       }
     }
   } catch (const Error& error) {
-    warn_once(error.what());
+    report(error.what());
   }
   return std::nullopt;
 }
 
-void CacheFolder::store(const std::string& name, const Digest& key, ByteSpan content) {
-  Buffer entry(bytes_of(magic));
-  entry.put(format_version);
-  entry.put(key);
-  entry.put(checksum_of(content));
-  entry.append(content);
+std::string CacheFolder::store(const std::string& name, const Digest& key, ByteSpan content) {
+  const std::uint64_t limit_bytes = limit_or_default();
+  const std::uint64_t size_bytes = size_on_disk(CacheFiles::entry_bytes(content.size()));
+  if (size_bytes > limit_bytes) {
+    std::string trouble = fmt::format("an entry of {} doesn't fit in KERNELCAST_CACHE_SIZE, {}",
+                                      describe_size(size_bytes), describe_size(limit_bytes));
+    if (limit_bytes != 0 && is_first_warning_about(path_)) {
+      log::warning("{}; kernels still run, but may be compiled again", trouble);
+    }
+    return trouble;
+  }
   try {
-    if (!open()) make_private_folders(path_);
-    replace_file(path_ / name, entry.span(), S_IRUSR | S_IWUSR);
+    CacheFiles files = CacheFiles::make(path_);
+    try {
+      files.write(name, key, content);
+    } catch (const Error&) {
+      if (!files.gone()) throw;
+      files = CacheFiles::make(path_);
+      files.write(name, key, content);
+    }
+    count_new_entry(files, size_bytes, limit_bytes);
+    return {};
   } catch (const Error& error) {
-    warn_once(error.what());
+    report(error.what());
+    return error.what();
   }
 }
 
-void CacheFolder::warn_once(std::string_view trouble) {
-  if (warned_.exchange(true)) return;
+void CacheFolder::report(std::string_view trouble) const {
+  if (!is_first_warning_about(path_)) return;
   log::warning(
       "{}; kernels still run, but may be compiled again. To keep them, set KERNELCAST_CACHE_DIR to "
-      "a folder that only you can write to",
+      "a folder that has room and that only you can write to",
       trouble);
 }
 

@@ -1,7 +1,6 @@
 // A private folder of checked entries, whose every failure is only a miss.
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -14,27 +13,31 @@
 namespace kernelcast {
 
 /// Each entry is one file that holds its own key and a checksum. Entries may be code, so a folder
-/// that other users can write to is not used. Trouble with the folder gives one warning in all.
-/// Safe to use from many threads, and from many processes on one folder.
+/// that other users can write to is not used. Trouble with a folder gives one warning in the whole
+/// process. Safe to use from many threads, and from many processes on one folder.
+///
+/// A name is 16 or more hex digits, maybe with dashes, then .native, .define, .bind or .history.
+/// That is how entries are told from files that aren't the cache's to prune.
 class CacheFolder {
  public:
   /// The folder is made, with mode 0700, when the first entry is stored.
-  explicit CacheFolder(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit CacheFolder(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// What was stored as `name` with `key`. An entry that is anything else is removed, with a
   /// warning.
   std::optional<Bytes> load(const std::string& name, const Digest& key);
 
-  /// Others see the whole entry or none.
-  void store(const std::string& name, const Digest& key, ByteSpan content);
+  /// Others see the whole entry or none. The least recently used entries make room for it, within
+  /// KERNELCAST_CACHE_SIZE. Returns why it could not be kept, or else nothing.
+  std::string store(const std::string& name, const Digest& key, ByteSpan content);
+
+  /// Warns, unless this process has already done so for this folder.
+  void report(std::string_view trouble) const;
 
  private:
-  /// Empty if it doesn't exist. Throws an Error if it can't be opened or trusted.
-  [[nodiscard]] Descriptor open() const;
-  void warn_once(std::string_view trouble);
-
   std::filesystem::path path_;
-  std::atomic<bool> warned_ = false;
 };
 
 }  // namespace kernelcast

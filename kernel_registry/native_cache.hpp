@@ -1,10 +1,12 @@
 // Native code for this host: from its cache on disk, or compiled and put there.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
 
+#include "kernel_registry/build_facts.hpp"
 #include "kernel_registry/cache_folder.hpp"
 #include "kernel_registry/compiler_client.hpp"
 #include "kernel_registry/definition.hpp"
@@ -21,7 +23,7 @@ struct NativeCode {
   Descriptor file;
   /// False if the cache had it.
   bool compiled = false;
-  /// Why it was last compiled, now or when its entry was made: "the CPU differs from ...", say.
+  /// Why it was last compiled, now or when its entry was made: "the CPU differs: ...", say.
   std::string reason;
 };
 
@@ -30,23 +32,33 @@ class NativeCache {
  public:
   /// `cpu` is as for `CompilerClient::build`. Throws an ArgumentError for a level that is unknown
   /// or beyond this host's CPU. `compiler` outlives this.
-  NativeCache(std::filesystem::path folder, std::string cpu, CompilerClient& compiler);
+  NativeCache(const std::filesystem::path& folder, std::string cpu, CompilerClient& compiler);
 
-  /// Never compiles, and never waits for a compilation.
+  /// Never compiles, and never waits for a compilation. Empty too if a library is missing.
   std::optional<NativeCode> find(const KernelId& id, const Bytes& body);
 
-  /// Compiles unless the cache has it. Throws what `CompilerClient::build` does, and a CompileError
-  /// if `id` is not that of `body`. Trouble with the folder is only a warning.
+  /// Compiles unless the cache has it, or another process that is compiling it puts it there.
+  /// Throws what `CompilerClient::build` and `find_libraries` do, and a CompileError if `id` is not
+  /// that of `body`. Trouble with the folder is only a warning.
   NativeCode obtain(const KernelId& id, const Bytes& body);
 
+  /// From now on `obtain` throws CompilerInterrupted rather than wait for another process or begin
+  /// to compile. For shutting down, together with `CompilerClient::interrupt`.
+  void interrupt() { interrupted_ = true; }
+
  private:
-  [[nodiscard]] Digest key_of(const KernelId& id) const;
+  struct Wanted;
+
+  [[nodiscard]] Wanted identify(const KernelId& id, const Bytes& body) const;
+  std::optional<NativeCode> load(const Wanted& wanted);
+  /// Returns the reason to give for the compilation.
+  std::string keep(const Wanted& wanted, const Bytes& code, std::string reason);
 
   CacheFolder folder_;
   std::string cpu_;
   CompilerClient* compiler_;
-  /// All but the definition that decides what native code is made, and whether it runs here.
-  std::string host_identity_;
+  BuildFacts host_;
+  std::atomic<bool> interrupted_ = false;
 };
 
 }  // namespace kernelcast
