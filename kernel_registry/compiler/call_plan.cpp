@@ -206,8 +206,26 @@ class Planner {
         dimension, user.name);
   }
 
+  void add_non_value(const Declared& declared, bool has_shape) {
+    const bool is_function = declared.form == Form::function;
+    if (has_shape) {
+      fail("shapes names {} ({}), which is {} and so takes no shape", declared.name,
+           declared.spelling, is_function ? "a function" : "filled by the setup function");
+    }
+    ArgumentPlan& argument = plan_.arguments.emplace_back();
+    if (!is_function) return;
+    argument.slot = count();
+    parameters().push_back(
+        {.name = declared.name, .role = Role::function, .callee = declared.function.callee});
+    axes_.emplace_back();
+  }
+
   void add(const Declared& declared) {
     const auto found = std::ranges::find(shapes_, declared.name, &Shape::name);
+    if (declared.form == Form::function || declared.form == Form::state) {
+      add_non_value(declared, found != shapes_.end());
+      return;
+    }
     const Shape shape = found != shapes_.end() ? *found : Shape{};
     Parameter parameter{.name = declared.name, .role = role_of(declared, shape)};
     auto axes = axes_of(declared, shape);

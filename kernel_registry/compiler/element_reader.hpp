@@ -25,6 +25,12 @@ class UnsupportedType : public Error {
 llvm::ArrayRef<clang::TemplateArgument> arguments_of(clang::QualType type, std::string_view space,
                                                      std::string_view name);
 
+/// Neither `signed` nor `unsigned`.
+inline bool is_plain_char(clang::QualType type) {
+  return type->isSpecificBuiltinType(clang::BuiltinType::Char_S) ||
+         type->isSpecificBuiltinType(clang::BuiltinType::Char_U);
+}
+
 class ElementReader {
  public:
   /// Instantiates a type if that is still to do, and says whether it has a definition.

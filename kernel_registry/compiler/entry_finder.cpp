@@ -8,6 +8,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
+#include <llvm/IR/Module.h>
 
 #include <kernelcast/error.hpp>
 
@@ -16,17 +17,6 @@ namespace {
 
 constexpr std::size_t max_listed = 30;
 
-struct Candidate {
-  clang::FunctionDecl* function;
-  std::string name;  ///< With its namespaces and classes.
-  bool in_main_file;
-  unsigned line;
-
-  [[nodiscard]] bool is_template() const { return function->isTemplated(); }
-  [[nodiscard]] bool is_static() const {
-    return !function->isExternallyVisible() || llvm::isa<clang::CXXMethodDecl>(function);
-  }
-};
 using Candidates = std::vector<Candidate>;
 
 bool can_be_named(const clang::FunctionDecl& function) {
@@ -47,18 +37,27 @@ std::string qualified_name(const clang::FunctionDecl& function) {
   return name;
 }
 
-void collect(const clang::DeclContext& scope, const clang::SourceManager& sources,
-             Candidates& found) {
+void collect(const clang::DeclContext& scope, Candidates& found, std::set<std::string>& imported) {
+  const clang::SourceManager& sources = scope.getParentASTContext().getSourceManager();
   for (clang::Decl* declaration : scope.decls()) {
     const auto place = sources.getExpansionLoc(declaration->getLocation());
     if (place.isInvalid() || sources.isInSystemHeader(place)) continue;
     if (clang::FunctionDecl* function = declaration->getAsFunction()) {
+      if (function->isReferenced() && !function->isDefined()) {
+        imported.insert(qualified_name(*function));
+      }
       if (!can_be_named(*function)) continue;
-      found.push_back({function, qualified_name(*function), sources.isWrittenInMainFile(place),
-                       sources.getExpansionLineNumber(place)});
+      found.push_back({.name = qualified_name(*function),
+                       .function = function,
+                       .line = sources.getExpansionLineNumber(place),
+                       .in_main_file = sources.isWrittenInMainFile(place),
+                       .is_static = !function->isExternallyVisible() ||
+                                    llvm::isa<clang::CXXMethodDecl>(function),
+                       .is_template = function->isTemplated(),
+                       .is_inline = function->isInlined()});
     } else if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl, clang::CXXRecordDecl>(
                    declaration)) {
-      collect(*llvm::cast<clang::DeclContext>(declaration), sources, found);
+      collect(*llvm::cast<clang::DeclContext>(declaration), found, imported);
     }
   }
 }
@@ -70,72 +69,139 @@ Candidates those(const Candidates& all, Predicate predicate) {
   return chosen;
 }
 
-std::string list(const Candidates& candidates) {
+Candidates matches_of(const Candidates& all, const std::string& name) {
+  const std::string whole = name.starts_with("::") ? name.substr(2) : name;
+  auto matches = those(all, [&](const Candidate& one) { return one.name == whole; });
+  if (!matches.empty()) return matches;
+  return those(all, [&](const Candidate& one) { return one.name.ends_with("::" + name); });
+}
+
+bool in_one_source(const Candidates& some) {
+  return std::ranges::count(some, some[0].source, &Candidate::source) == std::ssize(some);
+}
+
+/// Another file's `static` function yields, and a header's inline function counts once.
+Candidates without_repeats(Candidates matches) {
+  if (in_one_source(matches)) return matches;
+  const auto visible = those(matches, [](const Candidate& one) { return !one.is_static; });
+  if (!visible.empty()) matches = visible;
+  const Candidate first = matches[0];
+  std::erase_if(matches, [&](const Candidate& one) {
+    return one.source != first.source && one.is_inline && !one.in_main_file &&
+           one.name == first.name && one.line == first.line;
+  });
+  return matches;
+}
+
+void check_callable(const Candidate& candidate, const char* purpose) {
+  if (candidate.is_template) {
+    throw CompileError(fmt::format(
+        "the {} {} is a template; add a plain function that calls it with the types you mean",
+        purpose, candidate.name));
+  }
+  if (candidate.function != nullptr && candidate.function->isVariadic()) {
+    throw CompileError(
+        fmt::format("the {} {} is variadic; add a function with fixed parameters that calls it",
+                    purpose, candidate.name));
+  }
+}
+
+}  // namespace
+
+EntryFinder::EntryFinder(std::vector<std::string> files, std::string entry, std::string setup)
+    : files_(std::move(files)), entry_(std::move(entry)), setup_(std::move(setup)) {}
+
+bool EntryFinder::add(std::size_t source, const clang::ASTContext& context) {
+  Candidates found;
+  collect(*context.getTranslationUnitDecl(), found, imported_);
+  for (Candidate& candidate : found) candidate.source = source;
+  all_.insert(all_.end(), found.begin(), found.end());
+  return entry_.empty() || !matches_of(found, entry_).empty() ||
+         (!setup_.empty() && !matches_of(found, setup_).empty());
+}
+
+void EntryFinder::add(std::size_t source, const llvm::Module& module) {
+  for (const llvm::Function& function : module) {
+    std::string name = function.getName().str();
+    if (function.isDeclarationForLinker()) {
+      imported_.insert(std::move(name));
+    } else if (name != "main") {
+      all_.push_back({.name = std::move(name),
+                      .source = source,
+                      .is_static = function.isDiscardableIfUnused()});
+    }
+  }
+}
+
+Candidate EntryFinder::entry() const {
+  Candidate found = entry_.empty() ? only_function() : named(entry_, "entry");
+  check_callable(found, "entry");
+  return found;
+}
+
+Candidate EntryFinder::setup() const {
+  Candidate found = named(setup_, "setup function");
+  check_callable(found, "setup function");
+  return found;
+}
+
+std::string EntryFinder::list(const Candidates& candidates) const {
   std::vector<std::string> items;
   for (const auto& candidate : candidates) {
     if (items.size() == max_listed) {
       items.push_back(fmt::format("and {} more", candidates.size() - max_listed));
       break;
     }
-    const char* kind = candidate.is_template() ? "template, "
-                       : candidate.is_static() ? "static, "
-                                               : "";
-    items.push_back(fmt::format("{} ({}line {})", candidate.name, kind, candidate.line));
+    std::vector<std::string> notes;
+    if (candidate.is_template || candidate.is_static) {
+      notes.emplace_back(candidate.is_template ? "template" : "static");
+    }
+    if (files_.size() > 1) notes.push_back(files_[candidate.source]);
+    if (candidate.line != 0) notes.push_back(fmt::format("line {}", candidate.line));
+    items.push_back(fmt::format("{} ({})", candidate.name, fmt::join(notes, ", ")));
   }
-  return fmt::format("{}", fmt::join(items, ", "));
+  return items.empty() ? "none" : fmt::format("{}", fmt::join(items, ", "));
 }
 
-Candidate only_function(const Candidates& own, const std::string& file) {
-  if (own.empty()) throw CompileError(fmt::format("{} defines no function to call", file));
-  const auto visible = those(own, [](const Candidate& one) { return !one.is_static(); });
-  const auto plain = those(visible, [](const Candidate& one) { return !one.is_template(); });
+Candidate EntryFinder::only_function() const {
+  const std::string setup_name = setup_.empty() ? "" : setup().name;
+  const auto own =
+      those(all_, [&](const Candidate& one) { return one.in_main_file && one.name != setup_name; });
+  if (own.empty()) {
+    throw CompileError(fmt::format("{} define{} no function to call{}", fmt::join(files_, ", "),
+                                   files_.size() == 1 ? "s" : "",
+                                   setup_.empty() ? "" : " besides the setup function"));
+  }
+  const auto visible = those(own, [&](const Candidate& one) {
+    return !one.is_static && (files_.size() == 1 || !imported_.contains(one.name));
+  });
+  const auto plain = those(visible, [](const Candidate& one) { return !one.is_template; });
   if (plain.size() == 1) return plain[0];
   if (visible.size() == 1) return visible[0];
-  throw CompileError(fmt::format(
-      "can't tell which function of {} to call; name one with `entry`: {}", file, list(own)));
-}
-
-Candidate named_function(const Candidates& all, const Candidates& own, const std::string& file,
-                         const std::string& name) {
-  const std::string whole = name.starts_with("::") ? name.substr(2) : name;
-  auto matches = those(all, [&](const Candidate& one) { return one.name == whole; });
-  if (matches.empty()) {
-    matches = those(all, [&](const Candidate& one) { return one.name.ends_with("::" + name); });
-  }
-  if (matches.size() == 1) return matches[0];
-  if (matches.empty()) {
-    throw CompileError(fmt::format("{} defines no function {} to call; it defines {}", file, name,
-                                   own.empty() ? "none" : list(own)));
-  }
-  if (std::ranges::count(matches, matches[0].name, &Candidate::name) == std::ssize(matches)) {
-    throw CompileError(
-        fmt::format("the entry {} is overloaded: {}; add a function of another name that calls the "
-                    "one you mean",
-                    name, list(matches)));
-  }
   throw CompileError(
-      fmt::format("the entry {} is ambiguous; give its full name: {}", name, list(matches)));
+      fmt::format("can't tell which function of {} to call; name one with `entry`: {}",
+                  fmt::join(files_, ", "), list(own)));
 }
 
-}  // namespace
-
-clang::FunctionDecl& find_entry(clang::ASTContext& context, const std::string& file,
-                                const std::string& name) {
-  Candidates all;
-  collect(*context.getTranslationUnitDecl(), context.getSourceManager(), all);
-  const auto own = those(all, &Candidate::in_main_file);
-  const auto entry = name.empty() ? only_function(own, file) : named_function(all, own, file, name);
-  if (entry.is_template()) {
+Candidate EntryFinder::named(const std::string& name, const char* purpose) const {
+  auto matches = matches_of(all_, name);
+  if (matches.empty()) {
+    const bool one = files_.size() == 1;
     throw CompileError(fmt::format(
-        "the entry {} is a template; add a plain function that calls it with the types you mean",
-        entry.name));
+        "{} {} no function {} to call{}; {} {}", fmt::join(files_, ", "),
+        one ? "defines" : "define", name, name == setup_ ? " as `setup`" : "",
+        one ? "it defines" : "they define", list(those(all_, &Candidate::in_main_file))));
   }
-  if (entry.function->isVariadic()) {
-    throw CompileError(
-        fmt::format("the entry {} is variadic; add a function with fixed parameters that calls it",
-                    entry.name));
+  matches = without_repeats(std::move(matches));
+  if (matches.size() == 1) return matches[0];
+  const char* problem = "is ambiguous; give its full name: {}";
+  if (std::ranges::count(matches, matches[0].name, &Candidate::name) == std::ssize(matches)) {
+    problem = in_one_source(matches)
+                  ? "is overloaded: {}; add a function of another name that calls the one you mean"
+                  : "is defined in several files: {}; rename one, or leave its file out";
   }
-  return *entry.function;
+  throw CompileError(fmt::format("the {} {} {}", purpose, name,
+                                 fmt::format(fmt::runtime(problem), list(matches))));
 }
 
 }  // namespace kernelcast::compiler

@@ -1,5 +1,6 @@
 #include "kernel_registry/compiler/kernel_action.hpp"
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -11,10 +12,7 @@
 #include <clang/Sema/Sema.h>
 #include <llvm/IR/Module.h>
 
-#include "kernel_registry/compiler/entry_finder.hpp"
-#include "kernel_registry/compiler/prototype_reader.hpp"
-#include "kernel_registry/compiler/shape_constants.hpp"
-#include "kernel_registry/compiler/wrapper.hpp"
+#include "kernel_registry/compiler/callee_reader.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -24,22 +22,34 @@ clang::QualType nameable(clang::QualType type, const clang::ASTContext& context)
   return type->isVariablyModifiedType() ? context.VoidPtrTy : type;
 }
 
-void declare_parameter_types(clang::Sema& sema, const clang::FunctionDecl& function) {
+void declare_type(clang::Sema& sema, const std::string& name, clang::QualType type,
+                  clang::SourceLocation place) {
   clang::ASTContext& context = sema.getASTContext();
+  type = nameable(type.getCanonicalType().getUnqualifiedType(), context);
+  auto* alias = clang::TypedefDecl::Create(context, context.getTranslationUnitDecl(), place, place,
+                                           &context.Idents.get(name),
+                                           context.getTrivialTypeSourceInfo(type, place));
+  sema.PushOnScopeChains(alias, sema.TUScope);
+}
+
+void declare_parameter_types(clang::Sema& sema, const clang::FunctionDecl& function,
+                             Purpose purpose) {
   const auto place = function.getLocation();
   for (unsigned index = 0; index < function.getNumParams(); ++index) {
-    const auto declared = function.getParamDecl(index)->getType().getNonReferenceType();
-    const auto type = nameable(declared.getCanonicalType().getUnqualifiedType(), context);
-    auto* alias =
-        clang::TypedefDecl::Create(context, context.getTranslationUnitDecl(), place, place,
-                                   &context.Idents.get(parameter_type_alias(index)),
-                                   context.getTrivialTypeSourceInfo(type, place));
-    sema.PushOnScopeChains(alias, sema.TUScope);
+    const auto type = function.getParamDecl(index)->getType().getNonReferenceType();
+    declare_type(sema, parameter_type_alias(purpose, index), type, place);
+    const auto* callee = llvm::dyn_cast_or_null<clang::FunctionProtoType>(function_within(type));
+    if (callee == nullptr) continue;
+    std::size_t position = 0;
+    for (const auto inner : callee->param_types()) {
+      declare_type(sema, callee_type_alias(purpose, index, position++), inner, place);
+    }
+    declare_type(sema, callee_type_alias(purpose, index, position), callee->getReturnType(), place);
   }
 }
 
 /// Refers to the function itself, where its name could be hidden, overloaded or inaccessible.
-void declare_entry_pointer(clang::Sema& sema, clang::FunctionDecl& function) {
+void declare_function_pointer(clang::Sema& sema, clang::FunctionDecl& function, Purpose purpose) {
   clang::ASTContext& context = sema.getASTContext();
   const auto place = function.getLocation();
   clang::QualType type = function.getType();
@@ -58,9 +68,9 @@ void declare_entry_pointer(clang::Sema& sema, clang::FunctionDecl& function) {
   const auto address = sema.BuildCStyleCastExpr(
       place, spelled, place, sema.BuildDeclRefExpr(&function, function.getType(), kind, place));
   if (address.isInvalid()) return;
-  auto* pointer =
-      clang::VarDecl::Create(context, context.getTranslationUnitDecl(), place, place,
-                             &context.Idents.get(entry_alias), type, spelled, clang::SC_Static);
+  auto* pointer = clang::VarDecl::Create(context, context.getTranslationUnitDecl(), place, place,
+                                         &context.Idents.get(function_alias(purpose)), type,
+                                         spelled, clang::SC_Static);
   sema.PushOnScopeChains(pointer, sema.TUScope);
   sema.AddInitializerToDecl(pointer, address.get(), false);
   sema.getASTConsumer().HandleTopLevelDecl(clang::DeclGroupRef(pointer));
@@ -84,108 +94,103 @@ std::string shield_for(const std::string& text, clang::Preprocessor& preprocesso
   return shield;
 }
 
-void find_redefined_builtins(const clang::DeclContext& scope, std::vector<std::string>& names) {
+void collect_builtins(const clang::DeclContext& scope, std::set<std::string>& names) {
   const clang::ASTContext& context = scope.getParentASTContext();
   for (const clang::Decl* member : scope.decls()) {
     if (llvm::isa<clang::LinkageSpecDecl, clang::NamespaceDecl>(member)) {
-      find_redefined_builtins(*llvm::cast<clang::DeclContext>(member), names);
+      collect_builtins(*llvm::cast<clang::DeclContext>(member), names);
     }
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(member);
     if (function != nullptr && function->isThisDeclarationADefinition() &&
         function->getBuiltinID() != 0 && function->isExternC() &&
         !context.getSourceManager().isInSystemHeader(function->getLocation())) {
-      names.push_back(function->getNameAsString());
+      names.insert(function->getNameAsString());
     }
   }
 }
 
 }  // namespace
 
-KernelAction::KernelAction(const compiler_protocol::DefineRequest& request,
-                           llvm::LLVMContext& context)
-    : request_(request), context_(context), shapes_(parse_shapes(request.shapes)) {}
+struct KernelAction::Parse {
+  explicit Parse(clang::Sema& sema) : parser(sema.getPreprocessor(), sema, false) {}
+
+  clang::Parser parser;
+  std::optional<clang::EnterExpressionEvaluationContext> evaluated;
+  clang::Sema::ModuleImportState imports = clang::Sema::ModuleImportState::NotACXX20Module;
+};
+
+KernelAction::KernelAction(llvm::LLVMContext& context) : context_(context) {}
 
 KernelAction::~KernelAction() = default;
 
-CallPlan KernelAction::take_plan() {
-  if (error_) std::rethrow_exception(error_);
-  return std::move(plan_);
-}
-
-std::unique_ptr<llvm::Module> KernelAction::take_module() { return std::move(module_); }
+clang::Parser& KernelAction::parser() { return parse_->parser; }
 
 std::unique_ptr<clang::ASTConsumer> KernelAction::CreateASTConsumer(
     clang::CompilerInstance& compiler, llvm::StringRef /*file*/) {
   return clang::CreateLLVMCodeGen(compiler, "kernel", context_);
 }
 
-void KernelAction::enter_wrapper(clang::Parser& parser) {
-  const auto end = parser.getCurToken().getLocation();
-  clang::Sema& sema = getCompilerInstance().getSema();
-  clang::FunctionDecl& entry =
-      find_entry(sema.getASTContext(), request_.sources.front().file, request_.entry);
-  const ElementReader elements(sema.getASTContext(), [&](clang::QualType type) {
-    return sema.isCompleteType(entry.getLocation(), type);
-  });
-  Prototype prototype = read_prototype(entry, elements);
-  resolve_constants(shapes_, prototype, entry, parser);
-  plan_ = plan_call(std::move(prototype), shapes_);
-  declare_parameter_types(sema, entry);
-  declare_entry_pointer(sema, entry);
-
-  std::string text = write_wrapper(plan_, request_.sources.front().language);
-  text.insert(0, shield_for(text, sema.getPreprocessor()));
-  const auto file = sema.getSourceManager().createFileID(
-      llvm::MemoryBuffer::getMemBufferCopy(text, wrapper_file), clang::SrcMgr::C_User, 0, 0, end);
-  sema.getPreprocessor().EnterSourceFile(file, nullptr, end);
+void KernelAction::parse_to_end() {
+  clang::Parser::DeclGroupPtrTy group;
+  while (parser().getCurToken().isNot(clang::tok::eof)) {
+    parser().ParseTopLevelDecl(group, parse_->imports);
+    if (group) getCompilerInstance().getASTConsumer().HandleTopLevelDecl(group.get());
+  }
 }
 
-// This is clang::ParseAST with a pause at the source's end, before the translation unit is closed.
+// This and `finish` are the two halves of clang::ParseAST.
 void KernelAction::ExecuteAction() {
   clang::CompilerInstance& compiler = getCompilerInstance();
   compiler.createSema(clang::TU_Complete, nullptr);
   clang::Sema& sema = compiler.getSema();
-  auto& generator = static_cast<clang::CodeGenerator&>(compiler.getASTConsumer());
   compiler.getPreprocessor().enableIncrementalProcessing();
-  clang::Parser parser(compiler.getPreprocessor(), sema, false);
+  parse_ = std::make_unique<Parse>(sema);
   compiler.getPreprocessor().EnterMainSourceFile();
-  parser.Initialize();
-  const clang::EnterExpressionEvaluationContext evaluated(
-      sema, clang::Sema::ExpressionEvaluationContext::PotentiallyEvaluated);
-
+  parser().Initialize();
+  parse_->evaluated.emplace(sema, clang::Sema::ExpressionEvaluationContext::PotentiallyEvaluated);
   sema.ActOnStartOfTranslationUnit();
-  auto imports = clang::Sema::ModuleImportState::NotACXX20Module;
-  clang::Parser::DeclGroupPtrTy group;
-  const auto parse_to_end = [&] {
-    while (parser.getCurToken().isNot(clang::tok::eof)) {
-      parser.ParseTopLevelDecl(group, imports);
-      if (group) generator.HandleTopLevelDecl(group.get());
-    }
-  };
   parse_to_end();
-  if (compiler.getDiagnostics().hasErrorOccurred()) return;
-  if (compiler.getLangOpts().NoBuiltinFuncs.empty()) {
-    find_redefined_builtins(*sema.getASTContext().getTranslationUnitDecl(), redefined_);
-    if (!redefined_.empty()) return;
-  }
-
   // Reading the end once more drops any tokens that the parser looked ahead at.
-  parser.ConsumeToken();
-  try {
-    enter_wrapper(parser);
-  } catch (...) {
-    error_ = std::current_exception();
-    return;
-  }
-  parser.ConsumeToken();
-  parse_to_end();
+  if (!compiler.getDiagnostics().hasErrorOccurred()) parser().ConsumeToken();
+}
 
+void KernelAction::find_redefined_builtins(std::set<std::string>& names) const {
+  collect_builtins(*getCompilerInstance().getASTContext().getTranslationUnitDecl(), names);
+}
+
+void KernelAction::add_wrapper(clang::FunctionDecl& function, const CallPlan& plan,
+                               Purpose purpose) {
+  clang::Sema& sema = getCompilerInstance().getSema();
+  declare_parameter_types(sema, function, purpose);
+  declare_function_pointer(sema, function, purpose);
+  const Language language = sema.getLangOpts().CPlusPlus ? Language::cpp : Language::c;
+  wrappers_ += write_wrapper(plan, purpose, language);
+}
+
+std::unique_ptr<llvm::Module> KernelAction::finish() {
+  clang::Sema& sema = getCompilerInstance().getSema();
+  if (!wrappers_.empty()) {
+    // As if included at the source's end.
+    const auto end = parser().getCurToken().getLocation();
+    const std::string text = shield_for(wrappers_, sema.getPreprocessor()) + wrappers_;
+    const auto file = sema.getSourceManager().createFileID(
+        llvm::MemoryBuffer::getMemBufferCopy(text, wrapper_file), clang::SrcMgr::C_User, 0, 0, end);
+    sema.getPreprocessor().EnterSourceFile(file, nullptr, end);
+    parser().ConsumeToken();
+    parse_to_end();
+  }
   sema.ActOnEndOfTranslationUnit();
+  auto& generator = static_cast<clang::CodeGenerator&>(sema.getASTConsumer());
   for (clang::Decl* weak : sema.WeakTopLevelDecls()) {
     generator.HandleTopLevelDecl(clang::DeclGroupRef(weak));
   }
   generator.HandleTranslationUnit(sema.getASTContext());
-  module_ = generator.ReleaseModule();
+  return generator.ReleaseModule();
+}
+
+void KernelAction::EndSourceFile() {
+  parse_.reset();
+  ASTFrontendAction::EndSourceFile();
 }
 
 }  // namespace kernelcast::compiler

@@ -1,18 +1,17 @@
-// Clang's one pass over a kernel: it parses the source, then a wrapper written from what it found.
+// Clang's one pass over a source. It pauses at the end, so that wrappers can be written from what
+// all the sources hold, and then parses those too.
 #pragma once
 
-#include <exception>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
-#include <vector>
 
 #include <clang/Frontend/FrontendAction.h>
 
-#include "kernel_registry/compiler/call_plan.hpp"
-#include "kernel_registry/compiler_protocol.hpp"
+#include "kernel_registry/compiler/wrapper.hpp"
 
 namespace clang {
+class FunctionDecl;
 class Parser;
 }  // namespace clang
 
@@ -26,36 +25,34 @@ namespace kernelcast::compiler {
 /// The name of the wrapper's buffer, by which diagnostics can keep its lines from the user.
 constexpr const char* wrapper_file = "<kernelcast wrapper>";
 
+/// All of its own functions are for use between `Execute` and `EndSourceFile`.
 class KernelAction final : public clang::ASTFrontendAction {
  public:
-  /// Both outlive this. Throws a CompileError if `shapes` doesn't parse.
-  KernelAction(const compiler_protocol::DefineRequest& request, llvm::LLVMContext& context);
+  explicit KernelAction(llvm::LLVMContext& context);
   ~KernelAction() override;
 
-  /// The library functions that the source defines for itself, and whose calls Clang would replace
-  /// with its own code. If there are any, the run stopped early, and there is nothing to take.
-  [[nodiscard]] const std::vector<std::string>& redefined_builtins() const { return redefined_; }
-  /// After a run in which Clang found no error. Throws a CompileError if there is no fit entry.
-  CallPlan take_plan();
-  /// After `take_plan`: unoptimised code that defines the row function.
-  std::unique_ptr<llvm::Module> take_module();
+  /// It is at the source's end.
+  clang::Parser& parser();
+  /// Adds the library functions that the source defines for itself, and whose calls Clang would
+  /// replace with its own code.
+  void find_redefined_builtins(std::set<std::string>& names) const;
+  void add_wrapper(clang::FunctionDecl& function, const CallPlan& plan, Purpose purpose);
+  /// Unoptimised code for the source and its wrappers, unless Clang finds an error.
+  std::unique_ptr<llvm::Module> finish();
+
+  void EndSourceFile() override;
 
  private:
+  struct Parse;
+
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override;
   void ExecuteAction() override;
+  void parse_to_end();
 
-  /// Makes the wrapper the preprocessor's next input, as if included at the source's end.
-  void enter_wrapper(clang::Parser& parser);
-
-  const compiler_protocol::DefineRequest& request_;
   llvm::LLVMContext& context_;
-  std::vector<Shape> shapes_;
-  std::vector<std::string> redefined_;
-  CallPlan plan_;
-  std::unique_ptr<llvm::Module> module_;
-  /// Kept for later, since Clang's own frames can't be unwound.
-  std::exception_ptr error_;
+  std::unique_ptr<Parse> parse_;
+  std::string wrappers_;
 };
 
 }  // namespace kernelcast::compiler

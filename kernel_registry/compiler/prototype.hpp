@@ -14,6 +14,8 @@ namespace kernelcast::compiler {
 enum class Form : std::uint8_t {
   object,  ///< Nothing: a number, a struct or a fixed array, or a reference to one.
   pointer,
+  function,  ///< Not a value: a pointer or reference to a function, or a std::function.
+  state,     ///< Not a value: what the setup function returned.
   span,
   view,
   string_view,
@@ -42,6 +44,14 @@ struct Declared {
   std::size_t own_axes = 0;
   /// It is declared as an array, with a first length that is beyond what a formula can say.
   bool unreadable_length = false;
+
+  /// Of a function.
+  struct Function {
+    Callee callee;
+    /// For each of its parameters, whether it is a pointer, and so not a value or a reference.
+    std::vector<bool> pointers;
+    bool may_throw = true;
+  } function{};
 };
 
 struct Prototype {

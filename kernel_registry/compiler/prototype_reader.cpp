@@ -7,6 +7,8 @@
 #include <clang/AST/Expr.h>
 #include <fmt/core.h>
 
+#include "kernel_registry/compiler/callee_reader.hpp"
+
 namespace kernelcast::compiler {
 namespace {
 
@@ -27,9 +29,9 @@ constexpr std::array containers{
 
 Formula constant(std::int64_t number) { return {{Term::Op::number, number}}; }
 
-bool is_plain_char(clang::QualType type) {
-  return type->isSpecificBuiltinType(clang::BuiltinType::Char_S) ||
-         type->isSpecificBuiltinType(clang::BuiltinType::Char_U);
+Passing passing_of(clang::QualType type) {
+  if (!type->isReferenceType()) return Passing::value;
+  return type->isLValueReferenceType() ? Passing::lvalue_reference : Passing::rvalue_reference;
 }
 
 std::optional<Term::Op> operation_of(const clang::BinaryOperator& binary) {
@@ -52,19 +54,25 @@ class PrototypeReader {
   PrototypeReader(const clang::FunctionDecl& function, const ElementReader& elements)
       : function_(function), context_(function.getASTContext()), elements_(elements) {}
 
-  [[nodiscard]] Prototype read() const {
+  [[nodiscard]] Prototype read_parameters(std::optional<unsigned> state) const {
     Prototype prototype{.name = function_.getNameAsString()};
     for (const clang::ParmVarDecl* parameter : function_.parameters()) {
       std::string name = parameter->getNameAsString();
       if (name.empty()) name = fmt::format("arg{}", prototype.parameters.size());
       try {
-        prototype.parameters.push_back(read_value(parameter->getOriginalType()));
+        prototype.parameters.push_back(
+            read_parameter(parameter->getOriginalType(), state == prototype.parameters.size()));
         prototype.parameters.back().name = name;
       } catch (const UnsupportedType& error) {
         throw CompileError(fmt::format("{}: parameter {} ({}) is not supported: {}", prototype.name,
                                        name, spell(parameter->getOriginalType()), error.what()));
       }
     }
+    return prototype;
+  }
+
+  [[nodiscard]] Prototype read(std::optional<unsigned> state) const {
+    Prototype prototype = read_parameters(state);
     try {
       read_returned(prototype);
     } catch (const UnsupportedType& error) {
@@ -104,13 +112,19 @@ class PrototypeReader {
     }
   }
 
+  [[nodiscard]] Declared read_parameter(clang::QualType type, bool is_state) const {
+    const clang::FunctionType* function = function_within(type);
+    if (!is_state && function == nullptr) return read_value(type);
+    Declared declared{.spelling = spell(type),
+                      .form = is_state ? Form::state : Form::function,
+                      .passing = passing_of(type)};
+    if (!is_state) declared.function = read_callee(*function, elements_);
+    return declared;
+  }
+
   [[nodiscard]] Declared read_value(clang::QualType type) const {
-    Declared declared{.spelling = spell(type)};
-    if (type->isReferenceType()) {
-      declared.passing =
-          type->isLValueReferenceType() ? Passing::lvalue_reference : Passing::rvalue_reference;
-      type = type.getNonReferenceType();
-    }
+    Declared declared{.spelling = spell(type), .passing = passing_of(type)};
+    type = type.getNonReferenceType();
     const clang::QualType content = read_form(type, declared);
     declared.own_axes = declared.axes.size();
 
@@ -225,8 +239,13 @@ class PrototypeReader {
 
 }  // namespace
 
-Prototype read_prototype(const clang::FunctionDecl& function, const ElementReader& elements) {
-  return PrototypeReader(function, elements).read();
+Prototype read_prototype(const clang::FunctionDecl& function, const ElementReader& elements,
+                         std::optional<unsigned> state) {
+  return PrototypeReader(function, elements).read(state);
+}
+
+Prototype read_setup_prototype(const clang::FunctionDecl& function, const ElementReader& elements) {
+  return PrototypeReader(function, elements).read_parameters(std::nullopt);
 }
 
 }  // namespace kernelcast::compiler

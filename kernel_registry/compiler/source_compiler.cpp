@@ -1,24 +1,28 @@
 #include "kernel_registry/compiler/source_compiler.hpp"
 
+#include <optional>
 #include <vector>
 
+#include <clang/Basic/DiagnosticParse.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Lexer.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <kernelcast/error.hpp>
 
 #include "embedded_headers.hpp"
-#include "kernel_registry/compiler/kernel_action.hpp"
+#include "kernel_registry/compiler/observed_files.hpp"
 
 namespace kernelcast::compiler {
 namespace {
 
 using compiler_protocol::DefineRequest;
+using compiler_protocol::SourceText;
 
 /// Exists only in Clang's view of the file system.
 constexpr const char* embedded_folder = "/<embedded>";
@@ -44,6 +48,9 @@ class DiagnosticPrinter final : public clang::TextDiagnosticPrinter {
                         const clang::Diagnostic& diagnostic) override {
     if (!in_wrapper(diagnostic)) {
       TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
+      if (diagnostic.getID() == clang::diag::warn_pragma_omp_ignored) {
+        stream_ << "note: OpenMP pragmas are ignored without the option `openmp` (--openmp)\n";
+      }
     } else if (level >= clang::DiagnosticsEngine::Error) {
       llvm::SmallString<256> message;
       diagnostic.FormatDiagnostic(message);
@@ -81,28 +88,41 @@ bool lacks_view_header(const std::string& code) {
   return false;
 }
 
-std::vector<const char*> command_line(const DefineRequest& request) {
+std::vector<std::string> option_flags(const Requirements& options) {
+  std::vector<std::string> flags;
+  const auto add = [&](auto... words) { (flags.emplace_back(words), ...); };
+  if (options.fast_math) {
+    // Kernels share a process, so none may have subnormal numbers flushed to zero.
+    add("-ffast-math", "-fdenormal-fp-math=ieee");
+  } else {
+    add("-ffp-contract=off", "-fno-math-errno");
+  }
+  add(options.openmp ? "-fopenmp=libomp" : "-Wsource-uses-openmp");
+  // DWARF 5 would add a checksum of each file, which even a comment changes.
+  if (options.debug) {
+    add("-gdwarf-4", "-gline-tables-only", "-gno-column-info", "-fdebug-compilation-dir=.");
+  }
+  if (!options.min_cpu.empty()) add("-march=" + options.min_cpu);
+  return flags;
+}
+
+/// The result points into `request` and `flags`.
+std::vector<const char*> command_line(const SourceText& source, const DefineRequest& request,
+                                      const std::vector<std::string>& flags) {
   // The driver finds Clang's own headers from the first of these, which it never runs. With no
   // passes run, -O2 only selects code that a worker can optimise. C has unwind tables too, since
   // `emit` may throw through it.
-  std::vector<const char*> arguments{KERNELCAST_CLANG_PATH,
-                                     "--no-default-config",
-                                     "-O2",
-                                     "-fPIC",
-                                     "-fexceptions",
-                                     "-ffp-contract=off",
-                                     "-fno-math-errno",
-                                     "-fno-stack-protector",
-                                     "-fdiscard-value-names",
-                                     "-isystem",
-                                     embedded_folder};
+  std::vector<const char*> arguments{
+      KERNELCAST_CLANG_PATH,  "--no-default-config",   "-O2",      "-fPIC",        "-fexceptions",
+      "-fno-stack-protector", "-fdiscard-value-names", "-isystem", embedded_folder};
   const auto add = [&](auto... words) { (arguments.push_back(words), ...); };
   // A null pointer or a missing return crashes, where the optimiser would drop the code around it.
   add("-fno-delete-null-pointer-checks", "-fsanitize=return", "-fsanitize-trap=return");
+  for (const auto& flag : flags) add(flag.c_str());
   for (const auto& define : request.defines) add("-D", define.c_str());
   for (const auto& folder : request.include_dirs) add("-I", folder.c_str());
-  if (request.sources.front().language == Language::cpp) {
-    if (lacks_view_header(request.sources.front().code)) add("-include", "kernelcast/view.hpp");
+  if (source.language == Language::cpp) {
+    if (lacks_view_header(source.code)) add("-include", "kernelcast/view.hpp");
     add("-std=gnu++20", "-Wno-vla-cxx-extension", "-x", "c++");
   } else {
     add("-std=gnu17", "-x", "c");
@@ -111,7 +131,8 @@ std::vector<const char*> command_line(const DefineRequest& request) {
   return arguments;
 }
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
+    ObservedFiles& observed) {
   auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   const auto add = [&](const char* name, const char* text) {
     embedded->addFile(llvm::Twine(embedded_folder) + name, 0,
@@ -119,81 +140,98 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
   };
   add("/kernelcast/view.hpp", view_header);
   add("/kernelcast/kernelcast.hpp", umbrella_header);
-  auto files =
-      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      observed.wrap(llvm::vfs::getRealFileSystem()));
   files->pushOverlay(embedded);
   return files;
 }
 
-/// Has Clang read the request's code under the request's file name.
-void set_input(clang::CompilerInvocation& invocation, const DefineRequest& request) {
+/// Has Clang read the source's code under its file name.
+void set_input(clang::CompilerInvocation& invocation, const SourceText& source) {
   auto& options = invocation.getFrontendOpts();
-  const std::string name = request.sources.front().file.starts_with('-')
-                               ? "./" + request.sources.front().file
-                               : request.sources.front().file;
+  const std::string name = source.file.starts_with('-') ? "./" + source.file : source.file;
   options.Inputs = {clang::FrontendInputFile(name, options.Inputs.front().getKind())};
   invocation.getPreprocessorOpts().addRemappedFile(
-      name, llvm::MemoryBuffer::getMemBuffer(request.sources.front().code, name).release());
+      name, llvm::MemoryBuffer::getMemBuffer(source.code, name).release());
   // The driver expects the process to end after one source.
   options.DisableFree = false;
-  invocation.getCodeGenOpts().DisableFree = false;
-}
-
-/// Returns Clang's warnings, and throws its errors. `not_builtin` are ordinary functions to it.
-std::string run_clang(KernelAction& action, const DefineRequest& request,
-                      const std::vector<std::string>& not_builtin) {
-  std::string printed;
-  llvm::raw_string_ostream stream(printed);
-  const auto diagnostics = [&] { return llvm::StringRef(printed).rtrim().str(); };
-  const auto files = files_with_embedded_headers();
-
-  clang::DiagnosticOptions driver_options;
-  DiagnosticPrinter driver_printer(stream, driver_options);
-  clang::CreateInvocationOptions options;
-  options.Diags =
-      clang::CompilerInstance::createDiagnostics(*files, driver_options, &driver_printer, false);
-  const std::shared_ptr invocation = clang::createInvocation(command_line(request), options);
-  if (!invocation) throw CompileError(diagnostics());
-  set_input(*invocation, request);
-  invocation->getLangOpts().NoBuiltinFuncs = not_builtin;
-
-  DiagnosticPrinter printer(stream, invocation->getDiagnosticOpts());
-  clang::CompilerInstance compiler(invocation);
-  compiler.setVirtualFileSystem(files);
-  compiler.createDiagnostics(&printer, false);
-  compiler.setVerboseOutputStream(llvm::nulls());
-  compiler.ExecuteAction(action);
-  if (compiler.getDiagnostics().hasErrorOccurred()) throw CompileError(diagnostics());
-  return diagnostics();
-}
-
-/// A private function loses its name, so nothing later can take it for the library's. That makes
-/// Clang's marks needless, and they would keep the kernel from being inlined into its row loops.
-void make_private(llvm::Module& module, const std::string& name) {
-  llvm::Function* own = module.getFunction(name);
-  if (own != nullptr && !own->isDeclaration()) own->setLinkage(llvm::GlobalValue::InternalLinkage);
-  for (llvm::Function& function : module) function.removeFnAttr("no-builtin-" + name);
+  auto& code = invocation.getCodeGenOpts();
+  code.DisableFree = false;
+  // Line tables name files from the source's own folder, so that moving it keeps the ID.
+  const llvm::StringRef folder = llvm::sys::path::parent_path(name);
+  code.DebugPrefixMap.emplace_back(folder.empty() ? "./" : folder.str() + "/", "");
 }
 
 }  // namespace
 
-CompiledSource compile_source(const DefineRequest& request, llvm::LLVMContext& context) {
-  auto action = std::make_unique<KernelAction>(request, context);
-  std::string warnings = run_clang(*action, request, {});
-  const std::vector<std::string> redefined = action->redefined_builtins();
-  if (!redefined.empty()) {
-    action = std::make_unique<KernelAction>(request, context);
-    warnings = run_clang(*action, request, redefined);
+struct SourceCompiler::Run {
+  explicit Run(llvm::LLVMContext& context) : action(context) {}
+  ~Run() {
+    if (begun) action.EndSourceFile();
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  [[nodiscard]] std::string diagnostics() const { return llvm::StringRef(printed).rtrim().str(); }
+
+  void require(bool succeeded) const {
+    if (succeeded && !compiler->getDiagnostics().hasErrorOccurred()) return;
+    throw CompileError(printed.empty() ? "Clang made no code from the source" : diagnostics());
   }
 
-  CompiledSource compiled{action->take_plan(), action->take_module(), std::move(warnings)};
-  if (!compiled.module)
-    throw CompileError("Clang made no code from " + request.sources.front().file);
-  for (const auto& name : redefined) make_private(*compiled.module, name);
-  for (const auto& warning : compiled.plan.warnings) {
-    compiled.warnings += (compiled.warnings.empty() ? "" : "\n") + warning;
-  }
-  return compiled;
+  std::string printed;
+  llvm::raw_string_ostream stream{printed};
+  std::shared_ptr<clang::CompilerInvocation> invocation;
+  std::optional<DiagnosticPrinter> printer;
+  std::optional<clang::CompilerInstance> compiler;
+  KernelAction action;
+  bool begun = false;
+};
+
+SourceCompiler::SourceCompiler(const SourceText& source, const DefineRequest& request,
+                               const std::set<std::string>& not_builtin, ObservedFiles& observed,
+                               llvm::LLVMContext& context)
+    : run_(std::make_unique<Run>(context)) {
+  Run& run = *run_;
+  const auto files = files_with_embedded_headers(observed);
+  clang::DiagnosticOptions driver_options;
+  DiagnosticPrinter driver_printer(run.stream, driver_options);
+  clang::CreateInvocationOptions options;
+  options.VFS = files;
+  options.Diags =
+      clang::CompilerInstance::createDiagnostics(*files, driver_options, &driver_printer, false);
+  const auto flags = option_flags(request.requirements);
+  run.invocation = clang::createInvocation(command_line(source, request, flags), options);
+  if (!run.invocation) throw CompileError(run.diagnostics());
+  set_input(*run.invocation, source);
+  run.invocation->getLangOpts().NoBuiltinFuncs.assign(not_builtin.begin(), not_builtin.end());
+
+  auto& printer = run.printer.emplace(run.stream, run.invocation->getDiagnosticOpts());
+  clang::CompilerInstance& compiler = run.compiler.emplace(run.invocation);
+  compiler.setVirtualFileSystem(files);
+  compiler.createDiagnostics(&printer, false);
+  compiler.setVerboseOutputStream(llvm::nulls());
+  observed.watch(compiler);
+  run.begun = compiler.createTarget() &&
+              run.action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front());
+  run.require(run.begun);
+  run.require(!llvm::errorToBool(run.action.Execute()));
 }
+
+SourceCompiler::~SourceCompiler() = default;
+
+KernelAction& SourceCompiler::action() { return run_->action; }
+
+const clang::ASTContext& SourceCompiler::syntax_tree() const {
+  return run_->compiler->getASTContext();
+}
+
+std::unique_ptr<llvm::Module> SourceCompiler::finish() {
+  auto module = run_->action.finish();
+  run_->require(module != nullptr);
+  return module;
+}
+
+std::string SourceCompiler::warnings() const { return run_->diagnostics(); }
 
 }  // namespace kernelcast::compiler

@@ -1,5 +1,6 @@
 #include "kernel_registry/compiler/wrapper.hpp"
 
+#include <algorithm>
 #include <iterator>
 #include <vector>
 
@@ -10,13 +11,19 @@
 namespace kernelcast::compiler {
 namespace {
 
+/// Holds what the setup function returned.
+constexpr const char* state_symbol = "__kernelcast_state";
+
 /// The row function's variables are local, so they hide whatever the user has by the same names.
 class WrapperWriter {
  public:
-  WrapperWriter(const CallPlan& plan, Language language)
-      : plan_(plan), cpp_(language == Language::cpp) {}
+  WrapperWriter(const CallPlan& plan, Purpose purpose, Language language)
+      : plan_(plan), purpose_(purpose), cpp_(language == Language::cpp) {}
 
   std::string write() && {
+    for (std::size_t index = 0; index < plan_.arguments.size(); ++index) {
+      if (plan_.prototype.parameters[index].form == Form::function) define_adapter(index);
+    }
     open_function();
     for (std::size_t index = 0; index < plan_.arguments.size(); ++index) copy_if_writable(index);
     const bool guarded = cpp_ && !copies_.empty();
@@ -43,12 +50,45 @@ class WrapperWriter {
     return plan_.signature.parameters[slot];
   }
 
+  [[nodiscard]] bool is_setup() const { return purpose_ == Purpose::setup; }
+  [[nodiscard]] const char* c_linkage() const { return cpp_ ? "extern \"C\" " : "extern "; }
+  [[nodiscard]] const char* address_of() const { return cpp_ ? "__builtin_addressof" : "&"; }
+
+  /// A function of the type that the parameter points to, which calls the one that binding defines.
+  void define_adapter(std::size_t index) {
+    const auto& [callee, pointers, may_throw] = plan_.prototype.parameters[index].function;
+    const std::uint32_t slot = *plan_.arguments[index].slot;
+    std::vector<std::string> parameters;
+    std::vector<std::string> addresses;
+    for (std::size_t place = 0; place < pointers.size(); ++place) {
+      parameters.push_back(fmt::format("{} p{}", callee_type_alias(purpose_, index, place), place));
+      addresses.push_back(
+          fmt::format("(void*){}(p{})", pointers[place] ? "" : address_of(), place));
+    }
+    if (parameters.empty()) parameters.emplace_back("void");
+    if (callee.returned) addresses.emplace_back("(void*)&result");
+    const std::vector<const char*> types(std::max<std::size_t>(addresses.size(), 1),
+                                         addresses.empty() ? "void" : "void*");
+    const std::string returned = callee_type_alias(purpose_, index, pointers.size());
+    line("{}void {}{}({});", c_linkage(), callee_prefix, slot, fmt::join(types, ", "));
+    line("static {} __kernelcast_adapter{}({}) {} {{", returned, slot, fmt::join(parameters, ", "),
+         cpp_ && !may_throw ? "noexcept" : "");
+    // In a union, it needs no constructor.
+    if (callee.returned) {
+      line("union holder {{ {} value; {} }} result;", returned, cpp_ ? "holder() {}" : "");
+    }
+    line("{}{}({});", callee_prefix, slot, fmt::join(addresses, ", "));
+    line("{} }}", callee.returned ? "return result.value;" : "");
+  }
+
   void open_function() {
-    const char* linkage = cpp_ ? "extern \"C\" " : "";
+    const char* linkage = c_linkage();
+    line("{}void* {};", linkage, state_symbol);
+    if (is_setup()) line("void* {} = 0;", state_symbol);
     line("{}void {}(void*, unsigned, const void*, const long long*);", linkage, emit_symbol);
     line("{}__attribute__((nothrow)) void* {}(const void*, long long);", linkage, copy_symbol);
     line("{}__attribute__((nothrow)) void {}(void*);", linkage, release_symbol);
-    line("{}int {}(void* call", linkage, row_symbol);
+    line("{}int {}(void* call", linkage, is_setup() ? setup_symbol : row_symbol);
     const auto slots = plan_.signature.parameters.size() + plan_.signature.returned.size();
     for (std::size_t slot = 0; slot < slots; ++slot) {
       line(", void* data{0}, const long long* extents{0}", slot);
@@ -73,7 +113,8 @@ class WrapperWriter {
     if (parameter(slot).role == Role::output || parameter(slot).role == Role::inout) return;
     line("data{0} = {1}(data{0}, {2} + {3});", slot, copy_symbol, size_bytes(slot),
          parameter(slot).type.is_string() ? 1 : 0);
-    copies_.push_back(slot);
+    // What the setup function returns may point into its arguments.
+    if (!is_setup()) copies_.push_back(slot);
   }
 
   void release_copies() {
@@ -88,6 +129,7 @@ class WrapperWriter {
     for (std::size_t axis = 0; axis < declared.own_axes; ++axis) {
       lengths.push_back(fmt::format("(length)extents{}[{}]", slot, axis));
     }
+    if (is_setup()) line("static");
     const auto shape = fmt::format("{}::Shape{{{}}}", type, fmt::join(lengths, ", "));
     if (declared.form == Form::view) {
       line("{0} {1}((decltype({0}().data()))data{2}, {3});", type, name, slot, shape);
@@ -106,7 +148,11 @@ class WrapperWriter {
   std::string prepare_argument(std::size_t index) {
     const Declared& declared = plan_.prototype.parameters[index];
     const auto slot = plan_.arguments[index].slot;
-    const std::string type = parameter_type_alias(index);
+    const std::string type = parameter_type_alias(purpose_, index);
+    if (declared.form == Form::state) {
+      const bool is_pointer = declared.passing == Passing::value;
+      return fmt::format(fmt::runtime(is_pointer ? "({}){}" : "*({}*){}"), type, state_symbol);
+    }
     if (declared.form == Form::pointer) return fmt::format("({})data{}", type, *slot);
     if (declared.form == Form::object) {
       const auto object = fmt::format("*({}*)data{}", type, *slot);
@@ -114,6 +160,12 @@ class WrapperWriter {
       return temporary ? fmt::format("{}({})", type, object) : object;
     }
     auto name = fmt::format("argument{}", index);
+    if (declared.form == Form::function) {
+      const auto adapter = fmt::format("__kernelcast_adapter{}", *slot);
+      if (declared.passing != Passing::lvalue_reference) return adapter;
+      line("{}{}&& {} = {};", is_setup() ? "static " : "", type, name, adapter);
+      return name;
+    }
     slot ? construct(declared, type, name, *slot) : line("{} {};", type, name);
     if (declared.passing == Passing::lvalue_reference) return name;
     return fmt::format("static_cast<{}&&>({})", type, name);
@@ -152,7 +204,7 @@ class WrapperWriter {
   void deliver(const Declared& declared, const std::string& value, std::size_t slot) {
     line("{{");
     if (declared.axes.empty()) {
-      line("__builtin_memcpy(data{}, {}({}), {});", slot, cpp_ ? "__builtin_addressof" : "&", value,
+      line("__builtin_memcpy(data{}, {}({}), {});", slot, address_of(), value,
            declared.element.size_bytes);
     } else {
       expose(declared, value);
@@ -189,7 +241,8 @@ class WrapperWriter {
     }
     const auto& returned = plan_.prototype.returned;
     if (!returned.empty()) line("{} result =", cpp_ ? "auto&&" : "__auto_type");
-    line("{}({});", entry_alias, fmt::join(arguments, ", "));
+    if (is_setup()) line("{} = (void*)", state_symbol);
+    line("{}({});", function_alias(purpose_), fmt::join(arguments, ", "));
     for (std::size_t index = 0; index < returned.size(); ++index) {
       deliver(returned[index], returned_value(index), plan_.signature.parameters.size() + index);
     }
@@ -206,6 +259,7 @@ class WrapperWriter {
   }
 
   const CallPlan& plan_;
+  Purpose purpose_;
   bool cpp_;
   std::string text_;
   std::vector<std::uint32_t> copies_;
@@ -213,12 +267,20 @@ class WrapperWriter {
 
 }  // namespace
 
-std::string parameter_type_alias(std::size_t index) {
-  return fmt::format("__kernelcast_type{}", index);
+std::string function_alias(Purpose purpose) {
+  return purpose == Purpose::entry ? "__kernelcast_entry_function" : "__kernelcast_setup_function";
 }
 
-std::string write_wrapper(const CallPlan& plan, Language language) {
-  return WrapperWriter(plan, language).write();
+std::string parameter_type_alias(Purpose purpose, std::size_t index) {
+  return fmt::format("{}_type{}", function_alias(purpose), index);
+}
+
+std::string callee_type_alias(Purpose purpose, std::size_t index, std::size_t position) {
+  return fmt::format("{}_{}", parameter_type_alias(purpose, index), position);
+}
+
+std::string write_wrapper(const CallPlan& plan, Purpose purpose, Language language) {
+  return WrapperWriter(plan, purpose, language).write();
 }
 
 }  // namespace kernelcast::compiler

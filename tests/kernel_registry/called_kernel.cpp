@@ -72,7 +72,10 @@ Descriptor native_code_of(const Definition& definition) {
 
 CalledKernel::CalledKernel(const Source& source, const KernelOptions& options,
                            std::size_t max_result_bytes)
-    : definition_(CompilerClient().define(source, options)),
+    : CalledKernel(CompilerClient().define(source, options), max_result_bytes) {}
+
+CalledKernel::CalledKernel(Definition definition, std::size_t max_result_bytes)
+    : definition_(std::move(definition)),
       loaded_(native_code_of(definition_)),
       caller_(loaded_, max_result_bytes) {}
 

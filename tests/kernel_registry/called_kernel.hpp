@@ -72,6 +72,7 @@ class CalledKernel {
   static constexpr std::size_t roomy_bytes = std::size_t{1} << 30;
 
   CalledKernel(const Source& source, const KernelOptions& options, std::size_t max_result_bytes);
+  explicit CalledKernel(Definition definition, std::size_t max_result_bytes = roomy_bytes);
 
   static CalledKernel c(const std::string& code, std::string shapes = {},
                         std::size_t max_result_bytes = roomy_bytes);

@@ -80,7 +80,7 @@ TEST_CASE("A type that is not a value is named with the reason") {
       {{"void f(long double x) {}", "", "f: parameter x (long double) is not supported"},
        {"void f(__int128 x) {}", "", "is not among the numbers"},
        {"void f(const double **x) {}", "x[n]", "is an address"},
-       {"void f(double (*g)(double)) {}", "", "a function is not a value"},
+       {"struct S { void (*g)(void); }; void f(struct S s) {}", "", "a function is not a value"},
        {"struct S { struct { int *p; } in; }; void f(struct S s) {}", "",
         "in field in, in field p, int * is an address"},
        {"struct S { int b : 3; }; void f(struct S s) {}", "", "in field b, a bit-field"},
