@@ -24,15 +24,19 @@ ValueView view_of(ValueRef value) {
 
 KernelHandle define(Session& session, const Source& source, const KernelOptions& options,
                     const DeclaredCall& call) {
-  Definition definition = session.compiler().define(source, options);
+  Definition definition = session.registry().definer().define(source, options);
   check_declared_call(definition, call);
-  return session.add(std::move(definition));
+  return session.registry().add(std::move(definition));
 }
 
 KernelHandle find_kernel(Session& session, const std::string& reference, const DeclaredCall& call) {
-  KernelHandle kernel = session.find(reference);
+  KernelHandle kernel = session.registry().find(reference);
   check_declared_call(kernel->definition(), call);
   return kernel;
+}
+
+void publish(Session& session, const RemoteKernel& kernel, const std::string& name) {
+  session.registry().publish(kernel.definition(), name);
 }
 
 std::string kernel_id(const RemoteKernel& kernel) { return kernel.definition().id.hex(); }
@@ -52,7 +56,8 @@ void throw_wrong_length(std::size_t declared, std::size_t length) {
 
 TaskOptions merge(const TaskOptions& base, const TaskOptions& changes) {
   const auto pick = [&](auto member) { return changes.*member ? changes.*member : base.*member; };
-  return {pick(&TaskOptions::timeout), pick(&TaskOptions::retries), pick(&TaskOptions::priority)};
+  return {pick(&TaskOptions::timeout), pick(&TaskOptions::retries), pick(&TaskOptions::priority),
+          pick(&TaskOptions::threads)};
 }
 
 std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,

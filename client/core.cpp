@@ -157,29 +157,25 @@ void Core::finish(Ticket& ticket) {
   ticket.done.store(true, std::memory_order_release);
 }
 
-wire::RequestId Core::offer(const Definition& definition, std::uint64_t names_checksum) {
-  if (definition.packed.body.size() > wire::max_definition_bytes) {
-    throw LimitError(fmt::format("{}: its definition is {} bytes, and the most is {}",
-                                 definition.name, definition.packed.body.size(),
-                                 wire::max_definition_bytes));
+Core::Offered Core::offer(const wire::Identity& identity, Bytes body, bool confirm) {
+  if (free_refs_.empty()) {
+    free_refs_.push_back(static_cast<wire::KernelRef>(held_.size()));
+    held_.emplace_back();
   }
-  offers_.emplace(++last_request_, wire::Upload{definition.id, definition.packed.body});
-  outbox_.add(wire::Offer{last_request_, definition.id, definition.name, definition.packed.labels,
-                          names_checksum});
-  return last_request_;
+  const Offered offered{free_refs_.back(), confirm ? ++last_request_ : 0};
+  free_refs_.pop_back();
+  held_[static_cast<std::size_t>(offered.ref)] = {identity.id, std::move(body)};
+  outbox_.add(wire::Offer{offered.request, offered.ref, identity});
+  return offered;
 }
 
-wire::RequestId Core::look_up(const std::string& reference) {
-  outbox_.add(wire::Lookup{++last_request_, reference});
-  return last_request_;
+void Core::release(wire::KernelRef ref) {
+  held_[static_cast<std::size_t>(ref)] = {};
+  free_refs_.push_back(ref);
+  outbox_.add(wire::Release{ref});
 }
 
-wire::RequestId Core::ask_status() {
-  outbox_.add(wire::StatusRequest{++last_request_});
-  return last_request_;
-}
-
-std::optional<Core::Reply> Core::take_reply(wire::RequestId request) {
+std::optional<wire::Message> Core::take_reply(wire::RequestId request) {
   auto entry = replies_.extract(request);
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
@@ -200,7 +196,9 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
                               feed(*map, now);
                           },
                           [&](wire::Want& want) { on_want(want.id); },
-                          [&](wire::Registered& reply) { on_reply(reply.request, reply); },
+                          [&](wire::Done& reply) { on_reply(reply.request, reply); },
+                          [&](wire::Found& reply) { on_reply(reply.request, reply); },
+                          [&](wire::Explanation& reply) { on_reply(reply.request, reply); },
                           [&](wire::StatusReply& reply) { on_reply(reply.request, reply); },
                           [&](wire::Refused& reply) { on_reply(reply.request, reply); },
                           [&](wire::Goodbye&) {
@@ -212,17 +210,15 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
   }
 }
 
-void Core::on_reply(wire::RequestId request, Reply reply) {
-  offers_.erase(request);
+void Core::on_reply(wire::RequestId request, wire::Message reply) {
   replies_.emplace(request, std::move(reply));
   news_ = true;
 }
 
 void Core::on_want(const Digest& id) {
-  const auto offered =
-      std::ranges::find_if(offers_, [&](const auto& offer) { return offer.second.id == id; });
-  if (offered == offers_.end()) throw FormatError("the scheduler wants what was never offered");
-  outbox_.add(offered->second);
+  // It may have been released since, and then the scheduler asks another.
+  const auto held = std::ranges::find(held_, id, &wire::Upload::id);
+  if (held != held_.end()) outbox_.add(*held);
 }
 
 void Core::on_results(const wire::Results& head, ByteSpan records, Time now) {

@@ -5,10 +5,9 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <variant>
+#include <vector>
 
 #include "client/ticket.hpp"
-#include "kernel_registry/definition.hpp"
 #include "support/id_table.hpp"
 #include "wire/envelope.hpp"
 
@@ -18,7 +17,10 @@ namespace kernelcast::detail {
 /// once it is `closed`. A Ticket that is handed in stays where it is until it is done.
 class Core {
  public:
-  using Reply = std::variant<wire::Registered, wire::StatusReply, wire::Refused>;
+  struct Offered {
+    wire::KernelRef ref{};
+    wire::RequestId request = 0;
+  };
 
   explicit Core(wire::ClientId id);
 
@@ -31,11 +33,19 @@ class Core {
   /// The ticket isn't done yet.
   void cancel(Ticket& ticket, Time now);
 
-  /// Each of these three is answered through `take_reply`.
-  wire::RequestId offer(const Definition& definition, std::uint64_t names_checksum);
-  wire::RequestId look_up(const std::string& reference);
-  wire::RequestId ask_status();
-  std::optional<Reply> take_reply(wire::RequestId request);
+  /// Holds a definition on the cluster until `release`, uploading it if asked. With `confirm`, the
+  /// request is answered once the scheduler has it.
+  Offered offer(const wire::Identity& identity, Bytes body, bool confirm);
+  void release(wire::KernelRef ref);
+
+  /// Gives the message a request number, and sends it.
+  template <class Request>
+  wire::RequestId ask(Request message) {
+    message.request = ++last_request_;
+    outbox_.add(std::move(message));
+    return last_request_;
+  }
+  std::optional<wire::Message> take_reply(wire::RequestId request);
   /// Is answered by closing.
   void stop_cluster();
 
@@ -70,7 +80,7 @@ class Core {
   void on_task_result(Ticket& ticket, const wire::ResultRecord& result);
   /// False if that ended the whole map.
   bool on_piece_result(Ticket& ticket, MapPlan::Piece piece, const wire::ResultRecord& result);
-  void on_reply(wire::RequestId request, Reply reply);
+  void on_reply(wire::RequestId request, wire::Message reply);
   void on_want(const Digest& id);
   void feed(Ticket& ticket, Time now);
   void feed_starved(Time now);
@@ -93,8 +103,10 @@ class Core {
   std::set<std::string> worker_names_;
 
   wire::RequestId last_request_ = 0;
-  std::map<wire::RequestId, wire::Upload> offers_;
-  std::map<wire::RequestId, Reply> replies_;
+  /// By KernelRef. Numbers are used again, which keeps them short on the wire.
+  std::vector<wire::Upload> held_;
+  std::vector<wire::KernelRef> free_refs_;
+  std::map<wire::RequestId, wire::Message> replies_;
   bool room_wanted_ = false;
   bool news_ = false;
 };

@@ -31,16 +31,6 @@ void flatten(const Element& element, std::size_t most, std::vector<const Element
   }
 }
 
-bool matches(const DeclaredType& declared, const Type& type) {
-  if (declared.rank != type.rank || !matches(declared.element, type.element)) return false;
-  if (declared.members.empty()) return true;
-  std::vector<const Element*> numbers;
-  flatten(type.element, declared.members.size(), numbers);
-  return std::ranges::equal(declared.members, numbers, [](const auto& member, const auto* number) {
-    return matches(member, *number);
-  });
-}
-
 std::string describe(const DeclaredElement& element) {
   const std::size_t bits = 8 * element.size_bytes;
   switch (element.family) {
@@ -65,19 +55,6 @@ std::string describe(const DeclaredElement& element) {
   return fmt::format("a struct of {} bytes", element.size_bytes);
 }
 
-std::string describe(const DeclaredType& type) {
-  std::vector<std::string> members;
-  members.reserve(type.members.size());
-  for (const auto& member : type.members) members.push_back(describe(member));
-  std::string text = describe(type.element);
-  if (!members.empty()) text += fmt::format(" {{{}}}", fmt::join(members, ", "));
-  if (type.rank == 0 || type.element.family == Family::text ||
-      type.element.family == Family::byte) {
-    return text;
-  }
-  return fmt::format("{}[{}]", text, fmt::join(std::vector<char>(type.rank, ':'), ","));
-}
-
 void check_ports(const Definition& definition, const std::vector<DeclaredType>& declared,
                  const std::vector<Port>& ports, std::string_view noun) {
   const auto refuse = [&](const std::string& difference) {
@@ -98,6 +75,29 @@ void check_ports(const Definition& definition, const std::vector<DeclaredType>& 
 }
 
 }  // namespace
+
+bool matches(const DeclaredType& declared, const Type& type) {
+  if (declared.rank != type.rank || !matches(declared.element, type.element)) return false;
+  if (declared.members.empty()) return true;
+  std::vector<const Element*> numbers;
+  flatten(type.element, declared.members.size(), numbers);
+  return std::ranges::equal(declared.members, numbers, [](const auto& member, const auto* number) {
+    return matches(member, *number);
+  });
+}
+
+std::string describe(const DeclaredType& type) {
+  std::vector<std::string> members;
+  members.reserve(type.members.size());
+  for (const auto& member : type.members) members.push_back(describe(member));
+  std::string text = describe(type.element);
+  if (!members.empty()) text += fmt::format(" {{{}}}", fmt::join(members, ", "));
+  if (type.rank == 0 || type.element.family == Family::text ||
+      type.element.family == Family::byte) {
+    return text;
+  }
+  return fmt::format("{}[{}]", text, fmt::join(std::vector<char>(type.rank, ':'), ","));
+}
 
 void check_declared_call(const Definition& definition, const DeclaredCall& call) {
   check_ports(definition, call.inputs, inputs_of(definition.signature), "argument");

@@ -7,6 +7,9 @@
 
 namespace kernelcast::detail {
 
+bool matches(const DeclaredType& declared, const Type& type);
+std::string describe(const DeclaredType& type);
+
 /// Throws an ArgumentError that names the first difference.
 void check_declared_call(const Definition& definition, const DeclaredCall& call);
 

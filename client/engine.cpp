@@ -162,26 +162,31 @@ bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit)
   return true;
 }
 
-Core::Reply Engine::ask(const std::function<wire::RequestId(Core&)>& request) {
+void Engine::tell(const std::function<void(Core&)>& action) {
   Shell::Lock lock(shell().mutex);
   shell_->check_open();
-  const wire::RequestId id = request(shell_->core);
+  action(shell_->core);
   shell_->release(lock);
+}
 
-  lock.lock();
-  std::optional<Core::Reply> reply;
-  shell_->wait_until(lock, [&] { return (reply = shell_->core.take_reply(id)).has_value(); });
+void Engine::release(wire::KernelRef ref) {
+  if (origin_.forked()) return;
+  Shell::Lock lock(shell_->mutex);
+  if (!shell_->core.closed()) shell_->core.release(ref);
+  shell_->release(lock);
+}
+
+wire::Message Engine::await(wire::RequestId request) {
+  Shell::Lock lock(shell().mutex);
+  std::optional<wire::Message> reply;
+  shell_->wait_until(lock, [&] { return (reply = shell_->core.take_reply(request)).has_value(); });
   if (const auto* refused = std::get_if<wire::Refused>(&*reply)) throw_failure(refused->failure);
   return std::move(*reply);
 }
 
 void Engine::stop_cluster() {
-  Shell::Lock lock(shell().mutex);
-  shell_->check_open();
-  shell_->core.stop_cluster();
-  shell_->release(lock);
-
-  lock.lock();
+  tell([](Core& core) { core.stop_cluster(); });
+  Shell::Lock lock(shell_->mutex);
   shell_->news.wait(lock, [&] { return shell_->core.closed().has_value(); });
   if (!shell_->core.dismissed()) shell_->check_open();
 }

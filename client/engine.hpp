@@ -29,8 +29,23 @@ class Engine {
   /// Whether it is done.
   bool wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit);
 
-  /// Makes a request of the state machine, and waits for the reply. Throws a refusal.
-  Core::Reply ask(const std::function<wire::RequestId(Core&)>& request);
+  /// Has `action` use the state machine, and sends what that then has to say.
+  void tell(const std::function<void(Core&)>& action);
+  /// Waits for the reply to a request. Throws a refusal.
+  wire::Message await(wire::RequestId request);
+
+  template <class Reply, class Request>
+  Reply ask(Request message) {
+    wire::RequestId request = 0;
+    tell([&](Core& core) { request = core.ask(std::move(message)); });
+    wire::Message reply = await(request);
+    if (!std::holds_alternative<Reply>(reply))
+      throw ClusterError("the scheduler answered another question");
+    return std::get<Reply>(std::move(reply));
+  }
+
+  /// Does nothing once the cluster is gone.
+  void release(wire::KernelRef ref);
   void stop_cluster();
 
   /// Cancels all that is unfinished, and ends the thread. Not from two threads at once.

@@ -4,7 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "client/engine.hpp"
+#include "client/registry.hpp"
+#include "wire/limits.hpp"
 
 namespace kernelcast::detail {
 namespace {
@@ -21,10 +22,16 @@ wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& opti
     throw ArgumentError(
         fmt::format("{}: retries is {}, but must be from 0 to {}", name, retries, most_retries));
   }
+  const int threads = options.threads.value_or(1);
+  if (threads < 1 || std::cmp_greater(threads, wire::max_worker_slots)) {
+    throw ArgumentError(fmt::format("{}: threads is {}, but must be from 1 to {}", name, threads,
+                                    wire::max_worker_slots));
+  }
   // Beyond any run, and small enough for the integer that msgpack makes of a whole number.
   constexpr double forever_s = 1e12;
   return {options.timeout ? std::min(options.timeout->count(), forever_s) : 0,
-          static_cast<std::uint16_t>(retries), options.priority.value_or(0)};
+          static_cast<std::uint16_t>(retries), options.priority.value_or(0),
+          static_cast<std::uint32_t>(threads)};
 }
 
 }  // namespace
@@ -33,7 +40,7 @@ Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options,
          Time began)
     : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
   try {
-    kernel_->engine().submit(ticket_, run_options(*kernel_, options), arguments, began);
+    kernel_->registry().engine().submit(ticket_, run_options(*kernel_, options), arguments, began);
   } catch (const LimitError& error) {
     throw_failure(kernel_->labelled({FailureKind::limit, error.what()}));
   }
@@ -43,14 +50,14 @@ Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options,
          Time began)
     : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
   ticket_.map = std::make_unique<Ticket::Map>(std::move(plan), run_options(*kernel_, options));
-  kernel_->engine().start_map(ticket_, began);
+  kernel_->registry().engine().start_map(ticket_, began);
 }
 
 bool Job::wait(std::optional<std::chrono::nanoseconds> limit) const {
-  return done() || kernel_->engine().wait(ticket_, limit);
+  return done() || kernel_->registry().engine().wait(ticket_, limit);
 }
 
-bool Job::cancel() { return !done() && kernel_->engine().cancel(ticket_); }
+bool Job::cancel() { return !done() && kernel_->registry().engine().cancel(ticket_); }
 
 std::int64_t Job::rows_done() const {
   return is_map() ? ticket_.map->rows_done.load(std::memory_order_relaxed) : 0;

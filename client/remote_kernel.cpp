@@ -2,19 +2,37 @@
 
 #include <fmt/core.h>
 
+#include "client/bindable.hpp"
+#include "client/registry.hpp"
+
 namespace kernelcast::detail {
 
-RemoteKernel::RemoteKernel(std::shared_ptr<Engine> engine, Definition definition,
+RemoteKernel::RemoteKernel(std::shared_ptr<Registry> registry, Definition definition,
                            wire::KernelRef ref, bool labels_conflict)
-    : engine_(std::move(engine)),
+    : registry_(std::move(registry)),
       definition_(std::move(definition)),
       ref_(ref),
       labels_conflict_(labels_conflict),
+      runnable_(unbound_of(definition_.signature).empty()),
       inputs_(inputs_of(definition_.signature)),
       results_(results_of(definition_.signature)),
       dimensions_(definition_.signature) {}
 
-void RemoteKernel::check_count(std::size_t arguments) const {
+RemoteKernel::~RemoteKernel() {
+  if (registry_) registry_->engine().release(ref_);
+}
+
+void RemoteKernel::require_names() const {
+  if (!labels_conflict_) return;
+  throw ArgumentError(fmt::format(
+      "kernel {} was defined more than once, with different names for its parameters or fields, "
+      "so nothing can be matched to it by name; give its source, .kernel file or published name "
+      "instead",
+      definition_.id.hex().substr(0, 12)));
+}
+
+void RemoteKernel::check_callable(std::size_t arguments) const {
+  if (!runnable_) require_bound(definition_);
   if (arguments == inputs_.size()) return;
   throw ArgumentError(fmt::format("{0}: got {1} arguments, but the kernel is {0}{2}",
                                   definition_.name, arguments, describe(definition_.signature)));

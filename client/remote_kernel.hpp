@@ -12,28 +12,32 @@
 
 namespace kernelcast::detail {
 
-class Engine;
+class Registry;
 
 /// Safe to use from many threads.
 class RemoteKernel {
  public:
-  RemoteKernel(std::shared_ptr<Engine> engine, Definition definition, wire::KernelRef ref,
+  RemoteKernel(std::shared_ptr<Registry> registry, Definition definition, wire::KernelRef ref,
                bool labels_conflict);
+  RemoteKernel(const RemoteKernel&) = delete;
+  RemoteKernel& operator=(const RemoteKernel&) = delete;
+  /// Tells the scheduler, which may then let the definition expire.
+  ~RemoteKernel();
 
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const std::vector<Port>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<Port>& results() const { return results_; }
-  /// True if it was found by ID, and those who defined it gave its parts different names. Matching
-  /// parameters or fields by name would then be a guess.
-  [[nodiscard]] bool labels_conflict() const { return labels_conflict_; }
 
-  [[nodiscard]] Engine& engine() const { return *engine_; }
+  [[nodiscard]] Registry& registry() const { return *registry_; }
   [[nodiscard]] wire::KernelRef ref() const { return ref_; }
 
   /// These throw an ArgumentError that names the kernel.
-  void check_count(std::size_t arguments) const;
+  void check_callable(std::size_t arguments) const;
   void check_extents(std::span<const ValueView> arguments) const;
-  /// Whether that check reads this input's value, an integer, and not only its extents.
+  /// Refuses a kernel that was found by ID, if those who defined it gave its parts different names.
+  /// Matching parameters or fields by name would then be a guess.
+  void require_names() const;
+  /// Whether the check of extents reads this input's value, an integer, and not only its extents.
   [[nodiscard]] bool extents_depend_on_value(std::size_t input) const {
     return dimensions_.reads_value_of(input);
   }
@@ -42,10 +46,11 @@ class RemoteKernel {
   [[nodiscard]] Failure labelled(const Failure& failure) const;
 
  private:
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Registry> registry_;
   Definition definition_;
   wire::KernelRef ref_;
   bool labels_conflict_;
+  bool runnable_;
   std::vector<Port> inputs_;
   std::vector<Port> results_;
   mutable std::mutex dimensions_mutex_;

@@ -6,22 +6,11 @@
 #include <fmt/format.h>
 
 #include "client/embedded_cluster.hpp"
-#include "client/engine.hpp"
-#include "kernel_registry/signature_codec.hpp"
+#include "kernel_registry/native_cache.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::detail {
 namespace {
-
-std::uint64_t names_checksum(const Signature& signature) {
-  return checksum_of(bytes_of(fmt::format("{}", fmt::join(labels_of(signature), "\n"))));
-}
-
-template <class Expected>
-Expected expect(Core::Reply reply) {
-  if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
-  throw ClusterError("the scheduler answered another question");
-}
 
 /// Refuses at once what would fail in every row.
 void check_common_extents(const RemoteKernel& kernel, const std::vector<Column>& arguments) {
@@ -46,56 +35,42 @@ std::optional<std::filesystem::path> cluster_from_environment() {
 }
 
 std::unique_ptr<Session> Session::connect(const std::filesystem::path& cluster_file) {
-  return std::make_unique<Session>(nullptr, cluster_file);
+  return std::make_unique<Session>(nullptr, cluster_file, default_cache_dir());
 }
 
 std::unique_ptr<Session> Session::embedded(const ClusterOptions& options) {
   auto cluster = std::make_unique<EmbeddedCluster>(options);
   const std::filesystem::path file = cluster->cluster_file();
-  return std::make_unique<Session>(std::move(cluster), file);
+  return std::make_unique<Session>(
+      std::move(cluster), file,
+      options.cache_dir.empty() ? default_cache_dir() : options.cache_dir);
 }
 
 Session::Session(std::unique_ptr<EmbeddedCluster> cluster,
-                 const std::filesystem::path& cluster_file)
+                 const std::filesystem::path& cluster_file, const std::filesystem::path& cache_dir)
     : cluster_(std::move(cluster)),
-      engine_(std::make_shared<Engine>(wire::read_cluster_file(cluster_file))) {}
+      registry_(
+          std::make_shared<Registry>(wire::read_cluster_file(cluster_file), absolute(cache_dir))) {}
 
 Session::~Session() {
-  engine_->close();
-  if (origin_.forked()) std::ignore = cluster_.release();
-}
-
-std::shared_ptr<const RemoteKernel> Session::add(Definition definition) {
-  const std::pair key(definition.id, names_checksum(definition.signature));
-  std::unique_lock lock(offered_mutex_);
-  auto known = offered_.find(key);
-  if (known == offered_.end()) {
-    lock.unlock();
-    const auto reply = expect<wire::Registered>(
-        engine_->ask([&](Core& core) { return core.offer(definition, key.second); }));
-    lock.lock();
-    known = offered_.emplace(key, reply.kernel).first;
+  if (origin_.forked()) {
+    std::ignore = cluster_.release();
+    return;
   }
-  return std::make_shared<RemoteKernel>(engine_, std::move(definition), known->second, false);
-}
-
-std::shared_ptr<const RemoteKernel> Session::find(const std::string& reference) {
-  const auto reply =
-      expect<wire::Registered>(engine_->ask([&](Core& core) { return core.look_up(reference); }));
-  return std::make_shared<RemoteKernel>(engine_, unpack_definition({reply.body, reply.labels}),
-                                        reply.kernel, reply.labels_conflict);
+  registry_->engine().close();
+  registry_->definer().release_compiler();
 }
 
 std::shared_ptr<const RemoteKernel> Session::own(
     const std::shared_ptr<const RemoteKernel>& kernel) {
-  return &kernel->engine() == engine_.get() ? kernel : add(kernel->definition());
+  return &kernel->registry() == registry_.get() ? kernel : registry_->add(kernel->definition());
 }
 
 std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& kernel,
                                      std::span<const ValueView> arguments,
                                      const TaskOptions& options) {
   const Time began = Clock::now();
-  kernel->check_count(arguments.size());
+  kernel->check_callable(arguments.size());
   kernel->check_extents(arguments);
 
   // Packed before the lock is taken, so that a large copy holds up no other thread.
@@ -109,7 +84,7 @@ std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& 
 std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& kernel,
                                   std::vector<Column> arguments, std::int64_t rows,
                                   const TaskOptions& options, Time began) {
-  kernel->check_count(arguments.size());
+  kernel->check_callable(arguments.size());
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (arguments[index].layout() == Layout::whole || arguments[index].rows() == rows) continue;
     throw ArgumentError(fmt::format("{}: column {} has {} rows, but an earlier one has {}",
@@ -129,10 +104,13 @@ std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& ker
 }
 
 Status Session::status() {
-  return expect<wire::StatusReply>(engine_->ask([](Core& core) { return core.ask_status(); }))
-      .status;
+  return registry_->engine().ask<wire::StatusReply>(wire::StatusRequest{}).status;
 }
 
-void Session::stop_cluster() { engine_->stop_cluster(); }
+wire::Explanation Session::explain(const KernelId& id) {
+  return registry_->engine().ask<wire::Explanation>(wire::Explain{.id = id});
+}
+
+void Session::stop_cluster() { registry_->engine().stop_cluster(); }
 
 }  // namespace kernelcast::detail

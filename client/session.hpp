@@ -3,9 +3,7 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,8 +12,7 @@
 #include <kernelcast/types.hpp>
 
 #include "client/job.hpp"
-#include "client/remote_kernel.hpp"
-#include "kernel_registry/compiler_client.hpp"
+#include "client/registry.hpp"
 #include "support/origin.hpp"
 
 namespace kernelcast::detail {
@@ -32,19 +29,14 @@ class Session {
   static std::unique_ptr<Session> connect(const std::filesystem::path& cluster_file);
   static std::unique_ptr<Session> embedded(const ClusterOptions& options);
 
-  Session(std::unique_ptr<EmbeddedCluster> cluster, const std::filesystem::path& cluster_file);
+  Session(std::unique_ptr<EmbeddedCluster> cluster, const std::filesystem::path& cluster_file,
+          const std::filesystem::path& cache_dir);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   /// Cancels all that is unfinished.
   ~Session();
 
-  CompilerClient& compiler() { return compiler_; }
-
-  /// Returns once the scheduler holds the definition, uploading it if nobody has.
-  std::shared_ptr<const RemoteKernel> add(Definition definition);
-  /// By a unique prefix of its ID, of 8 hex digits or more. Throws an ArgumentError if there is
-  /// none.
-  std::shared_ptr<const RemoteKernel> find(const std::string& reference);
+  Registry& registry() { return *registry_; }
 
   /// `arguments` have exactly the types of `kernel->inputs()`. Throws an ArgumentError if their
   /// number or their extents are wrong. The kernel may come from another session.
@@ -57,6 +49,7 @@ class Session {
                            const TaskOptions& options, Time began = Clock::now());
 
   Status status();
+  wire::Explanation explain(const KernelId& id);
   /// Ends the scheduler and its workers.
   void stop_cluster();
 
@@ -65,11 +58,7 @@ class Session {
 
   Origin origin_;
   std::unique_ptr<EmbeddedCluster> cluster_;
-  std::shared_ptr<Engine> engine_;
-  CompilerClient compiler_;
-  std::mutex offered_mutex_;
-  /// By ID and the checksum of the names.
-  std::map<std::pair<KernelId, std::uint64_t>, wire::KernelRef> offered_;
+  std::shared_ptr<Registry> registry_;
 };
 
 }  // namespace kernelcast::detail

@@ -4,8 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "scheduler/broadcast.hpp"
+#include "scheduler/catalogue.hpp"
 #include "scheduler/dispatch.hpp"
-#include "scheduler/kernels.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/tasks.hpp"
 #include "support/log.hpp"
@@ -13,8 +14,16 @@
 
 namespace kernelcast::scheduler {
 
+Core::Core(Archive& archive, std::vector<Publication> published, Limits limits)
+    : archive_(archive) {
+  state_.limits = limits;
+  for (Publication& publication : published) add_publication(state_, std::move(publication));
+}
+
 void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
   state_.now = now;
+  // Nothing wakes an idle scheduler to expire a kernel, so it happens before anyone can ask.
+  erase_expired_kernels(state_);
   for (ByteReader reader(envelope.span()); !reader.done() && !stopped_;) {
     const auto [message, records] = wire::read_message(reader);
     if (std::holds_alternative<wire::Goodbye>(message)) {
@@ -38,20 +47,24 @@ void Core::on_stranger_message(PeerId peer, const wire::Message& message) {
 
 void Core::on_client_message(Client& client, const wire::Message& message, const Bytes& records) {
   std::visit(
-      Overloaded{[&](const wire::Tasks& head) {
-                   if (Kernel* kernel = on_tasks(state_, client, head, records)) {
-                     on_kernel_needed(state_, *kernel);
-                   }
-                 },
-                 [&](const wire::Cancel&) { on_cancel(state_, client, records.span()); },
-                 [&](const wire::Offer& offer) { on_offer(state_, client, offer); },
-                 [&](const wire::Upload& upload) { on_upload(state_, upload); },
-                 [&](const wire::Lookup& lookup) { on_lookup(state_, client, lookup); },
-                 [&](const wire::StatusRequest& request) {
-                   state_.mail[client.peer].add(wire::StatusReply{request.request, status()});
-                 },
-                 [&](const wire::Stop&) { stop(); },
-                 [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
+      Overloaded{
+          [&](const wire::Tasks& head) {
+            if (Kernel* kernel = on_tasks(state_, client, head, records)) {
+              on_kernel_needed(state_, *kernel);
+            }
+          },
+          [&](const wire::Cancel&) { on_cancel(state_, client, records.span()); },
+          [&](const wire::Offer& offer) { on_offer(state_, client, offer); },
+          [&](const wire::Upload& upload) { on_upload(state_, upload); },
+          [&](const wire::Release& release) { on_release(state_, client, release.kernel); },
+          [&](const wire::Publish& request) { on_publish(state_, client, request, archive_); },
+          [&](const wire::Explain& request) { on_explain(state_, client, request); },
+          [&](const wire::Lookup& lookup) { on_lookup(state_, client, lookup); },
+          [&](const wire::StatusRequest& request) {
+            state_.mail[client.peer].add(wire::StatusReply{request.request, status()});
+          },
+          [&](const wire::Stop&) { stop(); },
+          [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
       message);
 }
 
@@ -105,7 +118,7 @@ void Core::on_closed(PeerId peer, Time now) {
 void Core::remove_client(Client& client) {
   const PeerId peer = client.peer;
   cancel_all_tasks(state_, client);
-  forget_offers(state_, peer);
+  while (!client.kernels.empty()) on_release(state_, client, client.kernels.begin()->first);
   state_.clients_by_id.erase(client.id);
   state_.clients.erase(peer);
 }
@@ -141,7 +154,10 @@ void Core::stop() {
 
 std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
   state_.now = now;
-  if (!stopped_) dispatch(state_);
+  if (!stopped_) {
+    erase_expired_kernels(state_);
+    dispatch(state_);
+  }
   return std::exchange(state_.mail, {});
 }
 
@@ -159,7 +175,7 @@ Status Core::status() const {
   }
   for (const auto& [id, kernel] : state_.kernels) {
     if (kernel.body.empty()) continue;
-    status.kernels.push_back({id, kernel.name, kernel.uploads, kernel.tasks_done});
+    status.kernels.push_back({id, kernel.identity.name, kernel.uploads, kernel.tasks_done});
   }
   return status;
 }

@@ -12,7 +12,8 @@ namespace kernelcast::scheduler {
 /// For one thread.
 class Core {
  public:
-  explicit Core(Limits limits = {}) { state_.limits = limits; }
+  /// `archive` outlives this, and `published` is what it held at the start.
+  explicit Core(Archive& archive, std::vector<Publication> published = {}, Limits limits = {});
 
   /// Throws an Error if the peer breaks the protocol. `on_closed` must then follow.
   void on_envelope(PeerId peer, const Bytes& envelope, Time now);
@@ -41,6 +42,7 @@ class Core {
   void remove_worker(Worker& worker);
   void announce_capacity();
 
+  Archive& archive_;
   State state_;
   bool stopped_ = false;
 };

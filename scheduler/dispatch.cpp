@@ -21,11 +21,15 @@ std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
   return std::clamp(static_cast<std::uint64_t>(ns), least_cost_ns, horizon_ns / 2);
 }
 
-const Holding* ready_holding(const Worker& worker, const Kernel& kernel) {
-  const auto found = worker.kernels.find(kernel.ref);
-  const bool ready =
-      found != worker.kernels.end() && found->second.state == wire::KernelState::ready;
-  return ready ? &found->second : nullptr;
+bool can_serve(const Worker& worker, const Lane& lane) {
+  const Holding* holding = worker.holding_of(*lane.kernel);
+  return holding != nullptr && holding->state == wire::KernelState::ready &&
+         lane.options.threads <= worker.hello.slots;
+}
+
+/// A task with several threads is never queued: it goes only to slots that are all idle.
+bool fits(const Worker& worker, const Lane& lane) {
+  return lane.options.threads == 1 || lane.options.threads <= worker.idle_slots();
 }
 
 /// The best lane that the worker can serve, of the client that has the least work under way.
@@ -34,7 +38,7 @@ Lane* choose_lane(State& state, const Worker& worker) {
   for (const Client& client : state.ready_clients) {
     if (client.congested || (best != nullptr && best->client->load_ns <= client.load_ns)) continue;
     for (const auto& [rank, lane] : client.ready_lanes) {
-      if (ready_holding(worker, *lane->kernel) == nullptr) continue;
+      if (!can_serve(worker, *lane)) continue;
       best = lane;
       break;
     }
@@ -42,18 +46,18 @@ Lane* choose_lane(State& state, const Worker& worker) {
   return best;
 }
 
-bool has_idle_slot(const Worker& worker) { return worker.tasks.size() < worker.hello.slots; }
-
 /// Sends tasks from the lane: one, and then more while `wants_more()`.
 template <class WantsMore>
 void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) {
-  const Holding& holding = *ready_holding(worker, *lane.kernel);
+  const Holding& holding = *worker.holding_of(*lane.kernel);
   wire::Outbox& outbox = state.mail[worker.peer];
   wire::Tasks head{lane.client->id, lane.kernel->ref, lane.options};
   do {
     const Task& next = lane.waiting.front();
-    head.expected_ns = expected_ns(*lane.kernel, next.rows);
-    const auto cost_ns = wire::queue_cost_ns(head.expected_ns, next.arguments.size());
+    const std::uint32_t threads = lane.options.threads;
+    head.expected_ns = threads > 1 ? threads * horizon_ns : expected_ns(*lane.kernel, next.rows);
+    const auto cost_ns = std::min<std::uint64_t>(
+        wire::queue_cost_ns(head.expected_ns, next.arguments.size()), UINT32_MAX);
     Task& task = assign_task(state, lane, worker, static_cast<std::uint32_t>(cost_ns));
     task.compile_s =
         std::max(0.0F, seconds_between(std::max(task.arrived, holding.sent), holding.settled));
@@ -62,7 +66,7 @@ void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) 
                                       .attempt = task.attempt,
                                       .rows = task.rows,
                                       .arguments = task.arguments.span()});
-  } while (!lane.waiting.empty() && wants_more());
+  } while (!lane.waiting.empty() && fits(worker, lane) && wants_more());
 
   // Last in line, so that clients with equal loads take turns.
   auto& clients = state.ready_clients;
@@ -75,12 +79,13 @@ void serve(State& state, Worker& worker, std::size_t share) {
   const std::size_t enough_tasks = worker.tasks.size() + share;
   const std::uint64_t enough_ns = worker.load_ns + grain_ns;
   const auto wants_more = [&] {
-    return (has_idle_slot(worker) || room_ns(worker) > 0) &&
+    return (worker.idle_slots() > 0 || room_ns(worker) > 0) &&
            (worker.tasks.size() < enough_tasks || worker.load_ns < enough_ns);
   };
   while (wants_more()) {
     Lane* lane = choose_lane(state, worker);
-    if (lane == nullptr) break;
+    // Slots stay idle for a task that needs more of them, or smaller ones would starve it.
+    if (lane == nullptr || !fits(worker, *lane)) break;
     // Among several clients, the choice is made again after each grain.
     const std::uint64_t turn_ends_ns =
         state.ready_clients.size() > 1 ? worker.load_ns + grain_ns : UINT64_MAX;
@@ -102,9 +107,8 @@ void serve_all(State& state, List<Worker>& workers, Share share_of) {
 }  // namespace
 
 void dispatch(State& state) {
-  serve_all(state, state.idle, [](const Worker& worker, std::size_t /*left*/) {
-    return worker.hello.slots - worker.tasks.size();
-  });
+  serve_all(state, state.idle,
+            [](const Worker& worker, std::size_t /*left*/) { return worker.idle_slots(); });
   serve_all(state, state.roomy, [&](const Worker& /*worker*/, std::size_t left) {
     return (state.tasks_waiting + left - 1) / left;
   });

@@ -1,11 +1,14 @@
 #include "scheduler/queues.hpp"
 
+#include "scheduler/holds.hpp"
+
 namespace kernelcast::scheduler {
 namespace {
 
 void unassign(State& state, Task& task) {
   Worker& worker = *std::exchange(task.worker, nullptr);
   worker.tasks.erase(worker.tasks.iterator_to(task));
+  worker.slots_asked -= task.lane->options.threads;
   worker.load_ns -= task.cost_ns;
   task.lane->client->load_ns -= task.cost_ns;
   file_worker(state, worker);
@@ -24,7 +27,7 @@ void unfile_worker(Worker& worker) {
 
 void file_worker(State& state, Worker& worker) {
   List<Worker>* list = nullptr;
-  if (worker.tasks.size() < worker.hello.slots) {
+  if (worker.idle_slots() > 0) {
     list = &state.idle;
   } else if (room_ns(worker) > 0) {
     list = &state.roomy;
@@ -33,6 +36,20 @@ void file_worker(State& state, Worker& worker) {
   unfile_worker(worker);
   worker.filed_in = list;
   if (list != nullptr) list->push_back(worker);
+}
+
+Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options) {
+  const auto [entry, is_new] = client.lanes.try_emplace({&kernel, options});
+  Lane& lane = entry->second;
+  if (is_new) {
+    lane.client = &client;
+    lane.kernel = &kernel;
+    lane.options = options;
+    ++kernel.lanes;
+    hold(state, kernel);
+    kernel.had_threads = kernel.had_threads || options.threads > 1;
+  }
+  return lane;
 }
 
 void file_lane(State& state, Lane& lane) {
@@ -51,7 +68,10 @@ void file_lane(State& state, Lane& lane) {
   const bool is_ready = !client.ready_lanes.empty();
   if (is_ready && !was_ready) state.ready_clients.push_back(client);
   if (was_ready && !is_ready) state.ready_clients.erase(state.ready_clients.iterator_to(client));
-  if (lane.unfinished == 0) client.lanes.erase({lane.kernel->ref, lane.options});
+  if (lane.unfinished > 0) return;
+  --lane.kernel->lanes;
+  release(state, *lane.kernel);
+  client.lanes.erase({lane.kernel, lane.options});
 }
 
 Task& assign_task(State& state, Lane& lane, Worker& worker, std::uint32_t cost_ns) {
@@ -59,6 +79,7 @@ Task& assign_task(State& state, Lane& lane, Worker& worker, std::uint32_t cost_n
   lane.waiting.pop_front();
   --state.tasks_waiting;
   worker.tasks.push_back(task);
+  worker.slots_asked += lane.options.threads;
   worker.load_ns += cost_ns;
   lane.client->load_ns += cost_ns;
   task.worker = &worker;

@@ -16,6 +16,9 @@ std::uint64_t room_ns(const Worker& worker);
 void file_worker(State& state, Worker& worker);
 void unfile_worker(Worker& worker);
 
+/// Makes it if need be. The caller files it afterwards.
+Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options);
+
 /// Gives the lane its place among those that are ready, or takes it out. To be called after its
 /// waiting tasks have changed. A lane with no unfinished tasks is destroyed.
 void file_lane(State& state, Lane& lane);

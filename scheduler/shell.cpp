@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "scheduler/core.hpp"
+#include "scheduler/published_files.hpp"
 #include "scheduler/state_folder.hpp"
 #include "support/log.hpp"
 #include "wire/server.hpp"
@@ -20,6 +21,8 @@ class Shell final : wire::Server::Listener {
   explicit Shell(const Options& options)
       : signals_(io_, SIGINT, SIGTERM),
         folder_(options.state_dir),
+        published_(options.state_dir / "published"),
+        core_(published_, published_.load()),
         server_(io_, folder_.scheduler_keys(), folder_.member_keys().public_key, *this) {
     options.supervision.begin();
     signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
@@ -55,6 +58,7 @@ class Shell final : wire::Server::Listener {
   boost::asio::io_context io_{1};
   boost::asio::signal_set signals_;
   StateFolder folder_;
+  PublishedFiles published_;
   Core core_;
   wire::Server server_;
 };

@@ -9,6 +9,7 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include "scheduler/publication.hpp"
 #include "support/id_table.hpp"
 #include "support/time.hpp"
 #include "wire/envelope.hpp"
@@ -23,6 +24,7 @@ using wire::PeerId;
 using wire::TaskId;
 
 struct Client;
+struct Kernel;
 struct Lane;
 struct Worker;
 
@@ -47,20 +49,31 @@ struct Task : Hook {
   std::uint16_t crashes = 0;
 };
 
+struct Unheld {
+  Kernel* kernel;
+  Time since;
+  std::size_t size_bytes;
+};
+
 struct Kernel {
-  struct Request {
+  struct Offer {
     PeerId client;
+    KernelRef ref;
     wire::RequestId request;
   };
 
-  KernelRef ref{};
-  Digest id;
-  std::string name;
-  Bytes labels;
-  std::uint64_t names_checksum = 0;
+  wire::Identity identity;  ///< As it was first offered.
   bool labels_conflict = false;
-  Bytes body;                   ///< Empty until it is uploaded.
-  std::vector<Request> offers;  ///< That wait for the upload. The first was asked for it.
+  Bytes body;                 ///< Empty until it is uploaded.
+  std::vector<Offer> offers;  ///< That wait for the upload. The first was asked for it.
+
+  std::size_t holds = 0;  ///< Clients' references, lanes and published names.
+  std::size_t lanes = 0;
+  std::optional<std::list<Unheld>::iterator> unheld_place;
+  std::optional<std::list<Kernel*>::iterator> resident_place;
+  KernelRef ref{};           ///< The workers' number for it, while it is resident.
+  std::size_t holdings = 0;  ///< Workers that it was sent to.
+  bool had_threads = false;  ///< Some task of it has asked for more than one slot.
 
   /// Workers that may need a word once tasks wait: to hurry, or to try again.
   std::vector<PeerId> to_remind;
@@ -75,7 +88,7 @@ struct Kernel {
 
 /// One client's tasks of one kernel with the same options. It lasts while any is unfinished.
 struct Lane {
-  using Key = std::pair<KernelRef, wire::RunOptions>;
+  using Key = std::pair<const Kernel*, wire::RunOptions>;
   /// Higher priorities first, then whichever lane has the oldest task.
   using Rank = std::pair<std::int64_t, TaskId>;
 
@@ -90,6 +103,7 @@ struct Lane {
 struct Client : Hook {
   ClientId id{};
   PeerId peer{};
+  std::unordered_map<KernelRef, Kernel*> kernels;
   IdTable<Task> tasks;
   std::map<Lane::Key, Lane> lanes;
   std::map<Lane::Rank, Lane*> ready_lanes;
@@ -117,16 +131,32 @@ struct Worker : Hook {
   std::uint64_t tasks_done = 0;
   std::unordered_map<KernelRef, Holding> kernels;
   List<Task> tasks;
+  std::uint64_t slots_asked = 0;  ///< By its tasks, queued ones too.
   std::uint64_t load_ns = 0;
   /// It handed tasks back, so those it runs are longer than expected. It gets no queue until one
   /// of them ends.
   bool stalled = false;
   List<Worker>* filed_in = nullptr;  ///< `State::idle`, `State::roomy` or neither.
+
+  [[nodiscard]] std::uint64_t idle_slots() const {
+    return slots_asked < hello.slots ? hello.slots - slots_asked : 0;
+  }
+  /// Null if it wasn't sent the kernel.
+  [[nodiscard]] const Holding* holding_of(const Kernel& kernel) const {
+    const auto found = kernels.find(kernel.ref);
+    return found == kernels.end() ? nullptr : &found->second;
+  }
 };
 
 struct Limits {
   std::size_t window_bytes = wire::default_window_bytes;
   std::size_t max_task_bytes = wire::max_task_bytes;
+  /// The kernels that workers keep ready, unless more than that have tasks at once.
+  std::size_t resident_kernels = 1024;
+  /// How many kernels that nobody holds are kept, and for how long.
+  std::size_t unheld_kernels = 128;
+  std::size_t unheld_bytes = 256 * wire::mebibyte;
+  std::chrono::minutes unheld_time{10};
 };
 
 struct State {
@@ -137,11 +167,15 @@ struct State {
   std::unordered_map<ClientId, Client*> clients_by_id;
   std::map<PeerId, Worker> workers;
   std::map<std::string, Kernel> kernels;  ///< By ID, in hex.
-  std::unordered_map<KernelRef, Kernel*> kernels_by_ref;
-  std::uint32_t kernels_seen = 0;
+  std::map<std::string, Publication> published;
+  std::list<Unheld> unheld;  ///< The oldest first.
+  std::size_t unheld_bytes = 0;
+  std::list<Kernel*> resident;  ///< Those sent to workers, the least recently used first.
+  std::unordered_map<KernelRef, Kernel*> kernels_by_ref;  ///< The same.
+  std::uint32_t last_ref = 0;
 
   List<Client> ready_clients;  ///< Those with waiting tasks.
-  List<Worker> idle;           ///< Workers with fewer tasks than slots.
+  List<Worker> idle;           ///< Workers with an idle slot.
   List<Worker> roomy;          ///< The others whose queues have room.
   std::uint64_t slots = 0;
   std::uint64_t tasks_waiting = 0;

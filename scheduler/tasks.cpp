@@ -86,15 +86,17 @@ void count_result(State& state, Worker& worker, const Task& task,
 }  // namespace
 
 Kernel* on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records) {
-  const auto found = state.kernels_by_ref.find(head.kernel);
-  if (found == state.kernels_by_ref.end()) throw FormatError("a task names an unknown kernel");
-  if (!(head.options.timeout_s >= 0)) throw FormatError("a task has an impossible timeout");
+  const auto found = client.kernels.find(head.kernel);
+  if (found == client.kernels.end() || !found->second->identity.runnable) {
+    throw FormatError("a task names an unknown kernel, or one that can't run");
+  }
+  const wire::RunOptions& options = head.options;
+  if (!(options.timeout_s >= 0) || options.threads == 0 ||
+      options.threads > wire::max_worker_slots) {
+    throw FormatError("a task has impossible options");
+  }
   Kernel* kernel = found->second;
-
-  Lane& lane = client.lanes[{head.kernel, head.options}];
-  lane.client = &client;
-  lane.kernel = kernel;
-  lane.options = head.options;
+  Lane& lane = lane_for(state, client, *kernel, options);
   const bool was_empty = lane.waiting.empty();
   // After a throw the client is dropped, and that takes its half-filed lane along.
   for (ByteReader reader(records.span()); !reader.done();) {
@@ -150,17 +152,11 @@ void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteS
   }
 }
 
-void fail_waiting_tasks(State& state, const Kernel& kernel, const Failure& failure) {
-  std::vector<Task*> doomed;
-  for (Client& client : state.ready_clients) {
-    for (const auto& [rank, lane] : client.ready_lanes) {
-      if (lane->kernel != &kernel) continue;
-      for (Task& task : lane->waiting) doomed.push_back(&task);
-    }
-  }
-  for (Task* task : doomed) {
-    send_failure(state, *task->lane->client, task->id, failure);
-    erase_task(state, *task);
+void fail_waiting_tasks(State& state, Lane& lane, const Failure& failure) {
+  // The lane may go with its last task.
+  for (std::size_t left = lane.waiting.size(); left > 0; --left) {
+    send_failure(state, *lane.client, lane.waiting.front().id, failure);
+    erase_task(state, lane.waiting.front());
   }
 }
 
@@ -171,6 +167,7 @@ void cancel_all_tasks(State& state, Client& client) {
   // Newest first, which leaves each lane's first task, and so its rank, alone until the end.
   std::ranges::sort(ids, std::greater());
   for (const TaskId id : ids) cancel_task(state, client, id);
+  while (!client.lanes.empty()) file_lane(state, client.lanes.begin()->second);
 }
 
 }  // namespace kernelcast::scheduler

@@ -11,7 +11,7 @@ void on_cancel(State& state, Client& client, ByteSpan records);
 void on_results(State& state, Worker& worker, const wire::Results& head, ByteSpan records);
 void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteSpan records);
 
-void fail_waiting_tasks(State& state, const Kernel& kernel, const Failure& failure);
+void fail_waiting_tasks(State& state, Lane& lane, const Failure& failure);
 void cancel_all_tasks(State& state, Client& client);
 
 }  // namespace kernelcast::scheduler

@@ -22,6 +22,23 @@ std::filesystem::path temporary_root() {
   return error ? "/tmp" : std::filesystem::absolute(path);
 }
 
+void write_and_rename(const std::filesystem::path& path, ByteSpan bytes, mode_t mode, bool sync) {
+  const auto draft = path.parent_path() / fmt::format(".{:016x}.tmp", random_u64());
+  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file) throw_errno(fmt::format("can't write {}", path.string()));
+  try {
+    write_all(file.get(), bytes, path.string());
+    // A network file system may report a full disk only at close.
+    if ((sync && ::fsync(file.get()) != 0) || ::close(file.release()) != 0 ||
+        ::rename(draft.c_str(), path.c_str()) != 0) {
+      throw_errno(fmt::format("can't write {}", path.string()));
+    }
+  } catch (const Error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
 }  // namespace
 
 void Descriptor::reset(int fd) noexcept {
@@ -62,18 +79,19 @@ Buffer read_file(const std::filesystem::path& path) {
 }
 
 void replace_file(const std::filesystem::path& path, ByteSpan bytes, mode_t mode) {
-  const auto draft = path.parent_path() / fmt::format(".{:016x}.tmp", random_u64());
-  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (!file) throw_errno(fmt::format("can't write {}", path.string()));
-  try {
-    write_all(file.get(), bytes, path.string());
-    // A network file system may report a full disk only at close.
-    if (::close(file.release()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
-      throw_errno(fmt::format("can't write {}", path.string()));
-    }
-  } catch (const Error&) {
-    ::unlink(draft.c_str());
-    throw;
+  write_and_rename(path, bytes, mode, false);
+}
+
+void replace_file_durably(const std::filesystem::path& path, ByteSpan bytes, mode_t mode) {
+  write_and_rename(path, bytes, mode, true);
+  sync_folder(path.parent_path());
+}
+
+void sync_folder(const std::filesystem::path& path) {
+  const Descriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some file systems can't sync a folder, and say so with EINVAL.
+  if (!folder || (::fsync(folder.get()) != 0 && errno != EINVAL)) {
+    throw_errno(fmt::format("can't write {}", path.string()));
   }
 }
 

@@ -42,6 +42,11 @@ Buffer read_file(const std::filesystem::path& path);
 /// Readers see the old file or the whole new one, never a part. The umask applies to `mode`.
 void replace_file(const std::filesystem::path& path, ByteSpan bytes, mode_t mode = 0666);
 
+/// Likewise, and returns only once the new file would survive a power cut.
+void replace_file_durably(const std::filesystem::path& path, ByteSpan bytes, mode_t mode);
+/// Returns once the folder's list of names is on disk.
+void sync_folder(const std::filesystem::path& path);
+
 /// A file with no name that lives in memory until its last descriptor and mapping are gone.
 Descriptor memory_file(const std::string& label);
 

@@ -16,7 +16,8 @@
 
 namespace kernelcast::wire {
 
-/// The small number that stands for a kernel ID. One scheduler process never reuses one.
+/// The small number that stands for a kernel ID on one connection. A client chooses its own. The
+/// scheduler chooses the workers', and never reuses one.
 enum class KernelRef : std::uint32_t {};
 /// Chosen by a client, to match an answer to its question.
 using RequestId = std::uint64_t;
@@ -55,14 +56,43 @@ struct Goodbye {
 
 // ---- Definitions
 
-struct Offer {
-  RequestId request = 0;
+/// What the scheduler is told of a definition, which it never parses.
+struct Identity {
   Digest id;
   std::string name;
   Bytes labels;
   /// Of the parameters' and fields' names alone, so that the scheduler can tell if they conflict.
   std::uint64_t names_checksum = 0;
-  auto fields() { return std::tie(request, id, name, labels, names_checksum); }
+  /// False while something must still be bound. Workers have no use for it then.
+  bool runnable = true;
+  auto fields() { return std::tie(id, name, labels, names_checksum, runnable); }
+};
+
+/// Holds the kernel until its Release, and lets tasks name it at once. Unless `request` is 0, Done
+/// follows when the scheduler has the body.
+struct Offer {
+  RequestId request = 0;
+  KernelRef kernel{};
+  Identity identity;
+  auto fields() { return std::tie(request, kernel, identity); }
+};
+
+struct Release {
+  KernelRef kernel{};
+  auto fields() { return std::tie(kernel); }
+};
+
+/// Of a kernel that is uploaded and held. Done follows.
+struct Publish {
+  RequestId request = 0;
+  std::string name;
+  Identity identity;
+  auto fields() { return std::tie(request, name, identity); }
+};
+
+struct Done {
+  RequestId request = 0;
+  auto fields() { return std::tie(request); }
 };
 
 /// Asks one of the clients that offered a definition for its body.
@@ -83,14 +113,12 @@ struct Lookup {
   auto fields() { return std::tie(request, reference); }
 };
 
-/// Answers an Offer, or with the definition, a Lookup.
-struct Registered {
+struct Found {
   RequestId request = 0;
-  KernelRef kernel{};
   Bytes body;
   Bytes labels;
   bool labels_conflict = false;
-  auto fields() { return std::tie(request, kernel, body, labels, labels_conflict); }
+  auto fields() { return std::tie(request, body, labels, labels_conflict); }
 };
 
 /// Answers any request that failed.
@@ -113,9 +141,15 @@ struct Urge {
   auto fields() { return std::tie(kernel); }
 };
 
+/// The worker has no task of this kernel, and drops it.
+struct Forget {
+  KernelRef kernel{};
+  auto fields() { return std::tie(kernel); }
+};
+
 enum class KernelState : std::uint8_t {
   received = 0,
-  ready = 1,
+  ready = 1,        ///< With how it came to be compiled.
   declined = 2,     ///< For good, with a reason.
   interrupted = 3,  ///< With a reason that may pass. The worker has dropped the definition.
 };
@@ -135,13 +169,36 @@ struct KernelReport {
   auto fields() { return std::tie(kernel, state, reason, counts); }
 };
 
+struct Explain {
+  RequestId request = 0;
+  Digest id;
+  auto fields() { return std::tie(request, id); }
+};
+
+struct Explanation {
+  struct Worker {
+    std::string name;
+    std::string cpu;
+    std::optional<KernelState> state;  ///< Empty if it doesn't have the kernel.
+    std::string reason;
+    auto fields() { return std::tie(name, cpu, state, reason); }
+  };
+
+  RequestId request = 0;
+  bool known = false;
+  std::vector<std::string> names;  ///< That it is published under.
+  std::vector<Worker> workers;
+  auto fields() { return std::tie(request, known, names, workers); }
+};
+
 // ---- Tasks. Each of these four is followed by its records. A client leaves `client` at 0.
 
 struct RunOptions {
   double timeout_s = 0;  ///< 0 for none.
   std::uint16_t retries = 0;
   std::int32_t priority = 0;
-  auto fields() { return std::tie(timeout_s, retries, priority); }
+  std::uint32_t threads = 1;
+  auto fields() { return std::tie(timeout_s, retries, priority, threads); }
   auto operator<=>(const RunOptions&) const = default;
 };
 
@@ -204,8 +261,9 @@ struct Stop {
 
 /// A message's place in this list is its number on the wire, so new ones go at the end.
 using Message = std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodbye, Offer, Want,
-                             Upload, Lookup, Registered, Refused, Define, Urge, KernelReport, Tasks,
-                             Results, Cancel, Returned, StatusRequest, StatusReply, Stop>;
+                             Upload, Lookup, Found, Refused, Define, Urge, KernelReport, Tasks,
+                             Results, Cancel, Returned, StatusRequest, StatusReply, Stop, Release,
+                             Publish, Done, Forget, Explain, Explanation>;
 
 void encode_message(ByteSink& sink, const Message& message);
 /// Throws FormatError.

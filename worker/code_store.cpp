@@ -10,17 +10,20 @@ CodeStore::CodeStore(boost::asio::io_context& io, const std::filesystem::path& c
                      const std::string& cpu, Deliver deliver)
     : io_(io), deliver_(std::move(deliver)), cache_(cache_dir, cpu, compiler_) {}
 
-CodeStore::~CodeStore() { compiler_.interrupt(); }
+CodeStore::~CodeStore() {
+  cache_.interrupt();
+  compiler_.interrupt();
+}
 
 void CodeStore::post(std::function<void(Kernels&)> event) {
   boost::asio::post(io_, [this, event = std::move(event)] { deliver_(event); });
 }
 
-void CodeStore::post_with_code(KernelRef kernel, NativeCode code,
+void CodeStore::post_with_code(KernelRef kernel, Descriptor code,
                                std::function<void(Kernels&)> event) {
   boost::asio::post(io_,
                     [this, kernel, code = std::move(code), event = std::move(event)]() mutable {
-                      code_[kernel] = std::move(code.file);
+                      code_[kernel] = std::move(code);
                       deliver_(event);
                     });
 }
@@ -30,8 +33,9 @@ void CodeStore::look_up(const wire::Define& definition) {
     const KernelRef ref = definition.kernel;
     try {
       if (auto code = cache_.find(definition.id, definition.body)) {
-        return post_with_code(ref, std::move(*code),
-                              [ref](Kernels& kernels) { kernels.on_cache_hit(ref); });
+        return post_with_code(
+            ref, std::move(code->file),
+            [ref, why = code->reason](Kernels& kernels) { kernels.on_cache_hit(ref, why); });
       }
     } catch (const std::exception& error) {
       // Building meets the same trouble, and reports it.
@@ -50,14 +54,16 @@ void CodeStore::build(const wire::Define& definition) {
       NativeCode code = cache_.obtain(definition.id, definition.body);
       const bool compiled = code.compiled;
       if (compiled)
-        log::info("compiled {} in {:.3f} s", name, seconds_between(began, Clock::now()));
-      post_with_code(ref, std::move(code),
-                     [ref, compiled](Kernels& kernels) { kernels.on_built(ref, compiled); });
+        log::info("compiled {} in {:.3f} s: {}", name, seconds_between(began, Clock::now()),
+                  code.reason);
+      post_with_code(ref, std::move(code.file),
+                     [ref, compiled, why = code.reason](Kernels& kernels) {
+                       kernels.on_built(ref, compiled, why);
+                     });
     } catch (const std::exception& error) {
       const bool repeatable = dynamic_cast<const CompileError*>(&error) != nullptr &&
                               dynamic_cast<const CompilerInterrupted*>(&error) == nullptr;
       post([=, reason = std::string(error.what())](Kernels& kernels) {
-        log::info("can't compile {}: {}", name, reason);
         kernels.on_build_failed(ref, reason, repeatable);
       });
     }

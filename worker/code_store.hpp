@@ -28,6 +28,7 @@ class CodeStore final : public Compilers {
 
   void look_up(const wire::Define& definition) override;
   void build(const wire::Define& definition) override;
+  void drop(KernelRef kernel) override { code_.erase(kernel); }
 
   /// The descriptor of a kernel that is ready.
   [[nodiscard]] int code_of(KernelRef kernel) const { return code_.at(kernel).get(); }
@@ -35,7 +36,7 @@ class CodeStore final : public Compilers {
  private:
   /// From any thread.
   void post(std::function<void(Kernels&)> event);
-  void post_with_code(KernelRef kernel, NativeCode code, std::function<void(Kernels&)> event);
+  void post_with_code(KernelRef kernel, Descriptor code, std::function<void(Kernels&)> event);
 
   boost::asio::io_context& io_;
   Deliver deliver_;

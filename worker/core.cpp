@@ -20,6 +20,7 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
                    },
                    [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records); },
                    [&](const wire::Define& definition) { kernels_.on_define(definition); },
+                   [&](const wire::Forget& forget) { kernels_.on_forget(forget.kernel); },
                    [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
                    [&](const wire::Welcome&) { phase_ = Phase::working; },
                    [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },

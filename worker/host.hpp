@@ -22,6 +22,7 @@ struct Task {
   wire::TaskId id = 0;
   KernelRef kernel{};
   std::uint32_t rows = 0;
+  std::uint32_t threads = 1;
   std::uint16_t attempt = 0;
   bool cancelled = false;
   std::uint64_t cost_ns = 0;
@@ -37,6 +38,8 @@ class Compilers {
   virtual void look_up(const wire::Define& definition) = 0;
   /// Is answered by `on_built` or `on_build_failed`.
   virtual void build(const wire::Define& definition) = 0;
+  /// Lets go of the code that either of those found.
+  virtual void drop(KernelRef kernel) = 0;
 
  protected:
   ~Compilers() = default;

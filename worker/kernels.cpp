@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/log.hpp"
+
 namespace kernelcast::worker {
 
 using wire::KernelState;
@@ -19,30 +21,44 @@ void Kernels::on_urge(KernelRef ref) {
   if (const auto found = kernels_.find(ref); found != kernels_.end()) found->second.urgent = true;
 }
 
-void Kernels::on_cache_hit(KernelRef ref) {
+void Kernels::on_forget(KernelRef ref) {
+  kernels_.erase(ref);
+  std::erase(to_build_, ref);
+  compilers_.drop(ref);
+}
+
+void Kernels::on_cache_hit(KernelRef ref, const std::string& why) {
   ++counts_.cache_loads;
-  become_ready(ref);
+  become_ready(ref, "taken from its cache; last compiled: " + why);
 }
 
 void Kernels::on_cache_miss(KernelRef ref) {
-  to_build_.push_back(ref);
+  if (kernels_.contains(ref)) to_build_.push_back(ref);
   build_next();
 }
 
-void Kernels::on_built(KernelRef ref, bool compiled) {
+void Kernels::on_built(KernelRef ref, bool compiled, const std::string& why) {
   building_ = false;
-  ++(compiled ? counts_.compilations : counts_.cache_loads);
-  become_ready(ref);
+  if (compiled) {
+    ++counts_.compilations;
+    become_ready(ref, "compiled: " + why);
+  } else {
+    on_cache_hit(ref, why);
+  }
   build_next();
 }
 
 void Kernels::on_build_failed(KernelRef ref, const std::string& reason, bool repeatable) {
   constexpr int most_interruptions = 2;
   building_ = false;
-  if (!repeatable && ++kernels_.at(ref).interruptions < most_interruptions) {
+  const auto kernel = kernels_.find(ref);
+  if (kernel == kernels_.end()) return build_next();
+  if (!repeatable && ++kernel->second.interruptions < most_interruptions) {
     to_build_.push_front(ref);
   } else {
-    kernels_.erase(ref);
+    log::warning("can't take kernel {}: {}", kernel->second.definition.id.hex().substr(0, 12),
+                 reason);
+    kernels_.erase(kernel);
     report(ref, repeatable ? KernelState::declined : KernelState::interrupted, reason);
   }
   build_next();
@@ -53,9 +69,13 @@ bool Kernels::ready(KernelRef ref) const {
   return found != kernels_.end() && found->second.ready;
 }
 
-void Kernels::become_ready(KernelRef ref) {
-  kernels_.at(ref) = {.ready = true};
-  report(ref, KernelState::ready);
+void Kernels::become_ready(KernelRef ref, const std::string& how) {
+  if (const auto kernel = kernels_.find(ref); kernel != kernels_.end()) {
+    kernel->second = {.ready = true};
+  } else {
+    compilers_.drop(ref);
+  }
+  report(ref, KernelState::ready, how);
 }
 
 void Kernels::build_next() {

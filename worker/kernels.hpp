@@ -16,10 +16,15 @@ class Kernels {
 
   void on_define(const wire::Define& definition);
   void on_urge(KernelRef ref);
-  void on_cache_hit(KernelRef ref);
+  void on_forget(KernelRef ref);
+
+  // These four may come for a kernel that has been forgotten meanwhile.
+
+  /// `why` is how its code came to be compiled.
+  void on_cache_hit(KernelRef ref, const std::string& why);
   void on_cache_miss(KernelRef ref);
   /// `compiled` is false if another process put the code in the cache meanwhile.
-  void on_built(KernelRef ref, bool compiled);
+  void on_built(KernelRef ref, bool compiled, const std::string& why);
   /// `repeatable` is whether it would fail again.
   void on_build_failed(KernelRef ref, const std::string& reason, bool repeatable);
 
@@ -33,7 +38,7 @@ class Kernels {
     int interruptions = 0;
   };
 
-  void become_ready(KernelRef ref);
+  void become_ready(KernelRef ref, const std::string& how);
   void build_next();
   void report(KernelRef ref, wire::KernelState state, const std::string& reason = {});
 

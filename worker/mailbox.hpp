@@ -28,6 +28,7 @@ struct Order {
   std::uint64_t size_bytes;
   KernelRef kernel;
   std::uint32_t rows;
+  std::uint32_t threads;
   bool timed;
 };
 
@@ -51,6 +52,8 @@ struct Board {
   std::atomic<Time> running_since;
   /// One more than the label of the assertion that failed, or 0.
   std::atomic<std::uint32_t> assertion;
+  /// The file and line at which a `debug` kernel crashed, up to a NUL.
+  std::array<char, 1024> crash_site;
   std::array<Report, max_batch_tasks> reports;
 };
 static_assert(std::atomic<Claims>::is_always_lock_free, "it is shared between processes");

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "kernel_registry/crash_site.hpp"
 #include "kernel_registry/loader.hpp"
 #include "support/log.hpp"
 #include "support/origin.hpp"
@@ -29,14 +30,24 @@ class LazyKernel {
  public:
   explicit LazyKernel(Descriptor code) : code_(std::move(code)) {}
 
-  CallOutcome call(ByteSpan arguments, std::uint32_t rows, ByteSink& results) {
+  /// Static constructors count towards a timeout, and the setup function doesn't.
+  CallOutcome run(const mailbox::Order& order, ByteSpan arguments, ByteSink& results,
+                  std::atomic<Time>& running_since) {
+    if (!caller_ && !failure_) {
+      if (order.timed) running_since = Clock::now();
+      load();
+      running_since = Time();
+    }
     if (failure_) return {failure_};
-    return rows == 0 ? caller_->call(arguments, results)
-                     : caller_->call_rows(arguments, rows, results);
+    kernel_->set_threads(static_cast<int>(order.threads));
+    if (auto failure = kernel_->set_up()) return {std::move(failure)};
+    if (order.timed) running_since = Clock::now();
+    return order.rows == 0 ? caller_->call(arguments, results)
+                           : caller_->call_rows(arguments, order.rows, results);
   }
 
+ private:
   void load() {
-    if (caller_ || failure_) return;
     try {
       kernel_.emplace(std::move(code_),
                       [](std::uint32_t label) { assertion_board->assertion = label + 1; });
@@ -46,7 +57,6 @@ class LazyKernel {
     }
   }
 
- private:
   Descriptor code_;
   std::optional<LoadedKernel> kernel_;
   std::optional<Caller> caller_;
@@ -61,6 +71,7 @@ class Runner {
       ::fcntl(file->get(), F_SETFD, FD_CLOEXEC);
     }
     assertion_board = &board_;
+    note_crash_sites_in(board_.crash_site);
   }
 
   /// Returns once the worker is gone.
@@ -97,11 +108,9 @@ class Runner {
     const auto& order = reinterpret_cast<const mailbox::Order*>(inbox_.data())[index];
     outbox_.pad(ByteSink::alignment);
     const std::size_t offset = outbox_.size();
-    LazyKernel& kernel = kernels_.at(order.kernel);
-    if (order.timed) board_.running_since = Clock::now();
-    kernel.load();
+    const ByteSpan arguments(inbox_.data() + order.offset_bytes, order.size_bytes);
     const CallOutcome outcome =
-        kernel.call({inbox_.data() + order.offset_bytes, order.size_bytes}, order.rows, outbox_);
+        kernels_.at(order.kernel).run(order, arguments, outbox_, board_.running_since);
     // A process that the kernel forked has left the kernel, and is no runner.
     if (origin_.forked()) ::_exit(outcome.failure ? 1 : 0);
     if (order.timed) board_.running_since = Time();

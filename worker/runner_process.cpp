@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include <fmt/core.h>
 #include <sys/socket.h>
@@ -20,6 +21,16 @@ constexpr std::size_t first_box_bytes = std::size_t{256} << 10;
 /// Pages that are already mapped are several times faster to fill than new ones.
 constexpr std::size_t kept_box_bytes = 64 * wire::mebibyte;
 
+/// Left alone, OpenBLAS starts a thread for each core in every runner, and OpenMP's idle threads
+/// spin for 200 ms on cores that other slots need. The user's own settings win.
+std::vector<std::string> library_settings() {
+  std::vector<std::string> settings;
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "KMP_BLOCKTIME"}) {
+    if (std::getenv(name) == nullptr) settings.push_back(fmt::format("{}=1", name));
+  }
+  return settings;
+}
+
 }  // namespace
 
 RunnerProcess::RunnerProcess(const std::filesystem::path& program)
@@ -33,6 +44,7 @@ RunnerProcess::RunnerProcess(const std::filesystem::path& program)
       outbox_(outbox_file_, Mapping::Access::read),
       process_({.program = program,
                 .arguments = {"--parent", std::to_string(::getpid())},
+                .environment = library_settings(),
                 // Standard output may be where the user's results go.
                 .descriptors = {{STDOUT_FILENO, STDERR_FILENO},
                                 {mailbox::socket_fd, sockets_.second.get()},
@@ -50,7 +62,7 @@ void RunnerProcess::write_inbox(std::span<const Task> batch) {
     const Task& task = batch[index];
     inbox_.pad(ByteSink::alignment);
     inbox_.put_at(index * sizeof(Order), Order{inbox_.size(), task.arguments.size(), task.kernel,
-                                               task.rows, task.timeout_s > 0});
+                                               task.rows, task.threads, task.timeout_s > 0});
     inbox_.append(task.arguments.span());
   }
 }
@@ -118,6 +130,9 @@ Failure RunnerProcess::crash(const ExitStatus& status) const {
   Failure failure{FailureKind::crashed,
                   fmt::format("{} with {}", status.signal != 0 ? "crashed" : "ended its process",
                               status.describe())};
+  const auto site = board_.crash_site;
+  if (site[0] != '\0')
+    failure.message += " at " + std::string(site.begin(), std::ranges::find(site, '\0'));
   if (status.signal == SIGKILL) failure.message += "; its host may have run out of memory";
   if (const std::uint32_t assertion = board_.assertion.load()) failure.label = assertion - 1;
   return failure;

@@ -18,12 +18,16 @@ Slots::Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox)
     : runners_(runners), outbox_(outbox), slots_(count) {}
 
 void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
+  if (head.options.threads == 0 || head.options.threads > slots_.size()) {
+    throw FormatError("a task asks for slots that this worker doesn't have");
+  }
   for (ByteReader reader(records.span()); !reader.done();) {
     const wire::TaskRecord record = wire::read_task(reader);
     queue_.push_back({.client = head.client,
                       .id = record.task,
                       .kernel = head.kernel,
                       .rows = record.rows,
+                      .threads = head.options.threads,
                       .attempt = record.attempt,
                       .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
                       .timeout_s = head.options.timeout_s,
@@ -68,6 +72,7 @@ void Slots::on_runner_idle(SlotIndex index) {
     runners_.kill(index);
     return;
   }
+  borrowed_ -= slot.borrowed;
   slot = {.phase = Phase::idle,
           .batch = std::move(slot.batch),
           .false_starts = slot.reported > 0 ? 0 : slot.false_starts};
@@ -93,6 +98,7 @@ void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
     }
     requeue_after(slot, slot.reported);
   }
+  borrowed_ -= slot.borrowed;
   slot = {.false_starts = false_starts};
 }
 
@@ -106,7 +112,7 @@ void Slots::advance(Time now) {
       enforce_timeout(index, now);
     }
   }
-  while (!queue_.empty() && !idle_.empty()) {
+  while (!queue_.empty() && idle_.size() >= borrowed_ + queue_.front().threads) {
     start_batch(idle_.back(), now);
     idle_.pop_back();
   }
@@ -134,19 +140,23 @@ std::optional<Time> Slots::deadline() const {
 void Slots::start_batch(SlotIndex index, Time now) {
   Slot& slot = slots_[index];
   const std::uint64_t share_ns =
-      std::clamp(queue_cost_ns_ / idle_.size(), least_batch_ns, most_batch_ns);
+      std::clamp(queue_cost_ns_ / (idle_.size() - borrowed_), least_batch_ns, most_batch_ns);
   std::vector<KernelRef> kernels;
   for (std::uint64_t cost_ns = 0; !queue_.empty() && slot.batch.size() < max_batch_tasks;) {
     Task& task = queue_.front();
     cost_ns += task.cost_ns;
     if (std::ranges::find(kernels, task.kernel) == kernels.end()) kernels.push_back(task.kernel);
-    if (!slot.batch.empty() && (cost_ns > share_ns || kernels.size() > max_batch_kernels)) break;
+    const bool alone = slot.borrowed > 0 || task.threads > 1;
+    if (!slot.batch.empty() && (alone || cost_ns > share_ns || kernels.size() > max_batch_kernels))
+      break;
     queue_cost_ns_ -= task.cost_ns;
+    slot.borrowed = task.threads - 1;
     slot.batch.push_back(std::move(task));
     queue_.pop_front();
   }
   slot.phase = slot.batch.size() == 1 ? Phase::sealed : Phase::open;
   slot.batch_began = slot.last_began = now;
+  borrowed_ += slot.borrowed;
   runners_.start(index, slot.batch);
 }
 

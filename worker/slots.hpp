@@ -46,7 +46,8 @@ class Slots {
   struct Slot {
     Phase phase = Phase::starting;
     std::vector<Task> batch;
-    std::size_t reported = 0;  ///< Tasks of the batch whose results have been sent.
+    std::uint32_t borrowed = 0;  ///< Other slots that stay idle for its task's threads.
+    std::size_t reported = 0;    ///< Tasks of the batch whose results have been sent.
     float reported_run_s = 0;
     Time batch_began;
     Time last_began;  ///< Once sealed: when its last task began, at the earliest.
@@ -69,6 +70,7 @@ class Slots {
   wire::Outbox& outbox_;
   std::vector<Slot> slots_;
   std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.
+  std::size_t borrowed_ = 0;     ///< So many of those must stay idle.
   std::deque<Task> queue_;
   std::uint64_t queue_cost_ns_ = 0;
 };

@@ -63,7 +63,7 @@ TEST_CASE("a kernel that fails takes no other task of its batch along") {
                        Catch::Message("moody: threw std::domain_error: no way"));
   CHECK_THROWS_WITH(futures[2999].get(), Contains("exit status 7"));
   CHECK_THROWS_WITH(futures[3999].get(), Contains("SIGABRT") && Contains("x != -4"));
-  CHECK(futures[999].exception() != nullptr);
+  CHECK(futures[4999].exception() != nullptr);
   CHECK(futures[0].exception() == nullptr);
 
   const Status status = client.status();

@@ -1,6 +1,5 @@
 // What happens when a cluster's processes are idle, are stopped or die.
 #include <csignal>
-#include <fstream>
 
 #include <catch2/catch.hpp>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 #include "harness/kernels.hpp"
 #include "harness/programs.hpp"
 #include "harness/waiting.hpp"
+#include "processes.hpp"
 #include "support/programs.hpp"
 #include "wire/cluster_file.hpp"
 
@@ -19,32 +19,6 @@ using Catch::Contains;
 namespace fs = std::filesystem;
 
 namespace {
-
-fs::path proc(pid_t pid) { return fs::path("/proc") / std::to_string(pid); }
-
-/// The value of one line of a process's or a thread's status file. Empty if it is gone.
-std::string status_field(const fs::path& folder, const std::string& name) {
-  std::ifstream status(folder / "status");
-  std::string word;
-  while (status >> word && word != name + ":") {
-  }
-  return status >> word ? word : "";
-}
-
-std::vector<pid_t> descendants_of(pid_t parent) {
-  std::vector<pid_t> found;
-  for (const auto& entry : fs::directory_iterator("/proc")) {
-    if (entry.is_symlink() || status_field(entry, "PPid") != std::to_string(parent)) continue;
-    found.push_back(std::stoi(entry.path().filename()));
-    for (const pid_t pid : descendants_of(found.back())) found.push_back(pid);
-  }
-  return found;
-}
-
-bool has_ended(pid_t pid) {
-  const std::string state = status_field(proc(pid), "State");
-  return state.empty() || state == "Z";
-}
 
 /// How often any thread of this process's descendants has left a CPU.
 long switches_below(pid_t parent) {

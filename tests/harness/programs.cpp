@@ -39,29 +39,38 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
   return path;
 }
 
-Cluster::Cluster(Transport transport) {
+Cluster::Cluster(Transport transport) : transport_(transport) { restart_scheduler(); }
+
+void Cluster::restart_scheduler() {
+  scheduler_.reset();
+  std::filesystem::remove(file());
   std::vector<std::string> arguments{"--state-dir", file().parent_path()};
-  if (transport == Transport::tcp) arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
-  processes_.emplace_back(server("kernelcast-scheduler", arguments));
+  if (transport_ == Transport::tcp) arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
+  scheduler_.emplace(server("kernelcast-scheduler", arguments));
   eventually([&] { return std::filesystem::exists(file()) || scheduler().poll(); });
   if (!std::filesystem::exists(file())) throw Error("the scheduler did not start");
 }
 
 Cluster::~Cluster() {
-  for (; !processes_.empty(); processes_.pop_back()) {
-    processes_.back().signal(SIGTERM);
-    processes_.back().wait_for(std::chrono::seconds(5));
-  }
+  const auto stop = [](Process& process) {
+    process.signal(SIGTERM);
+    process.wait_for(std::chrono::seconds(5));
+  };
+  std::ranges::for_each(workers_, stop);
+  if (scheduler_) stop(*scheduler_);
 }
 
-Process& Cluster::add_worker(const std::string& name, int slots, std::vector<std::string> more) {
+Process& Cluster::add_worker(const std::string& name, int slots, std::vector<std::string> more,
+                             const std::vector<std::string>& environment) {
   const auto unless_given = [&](const std::string& flag, const std::string& value) {
     if (std::ranges::find(more, flag) == more.end()) more.insert(more.end(), {flag, value});
   };
   unless_given("--cache-dir", folder() / "cache" / name);
   unless_given("--cluster", file());
   more.insert(more.end(), {"--name", name, "--slots", std::to_string(slots)});
-  return processes_.emplace_back(server("kernelcast-worker", std::move(more)));
+  Command command = server("kernelcast-worker", std::move(more));
+  command.environment.insert(command.environment.end(), environment.begin(), environment.end());
+  return workers_.emplace_back(command);
 }
 
 }  // namespace kernelcast::testing

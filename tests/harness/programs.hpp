@@ -36,14 +36,19 @@ class Cluster {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
   [[nodiscard]] std::filesystem::path file() const { return folder() / "state/cluster.json"; }
-  Process& scheduler() { return processes_.front(); }
+  Process& scheduler() { return *scheduler_; }
+  /// Kills the scheduler if it still runs, and starts another on its folder.
+  void restart_scheduler();
 
   /// Starts a worker, whose cache is `folder() / "cache" / name`. Flags in `more` take precedence.
-  Process& add_worker(const std::string& name, int slots = 1, std::vector<std::string> more = {});
+  Process& add_worker(const std::string& name, int slots = 1, std::vector<std::string> more = {},
+                      const std::vector<std::string>& environment = {});
 
  private:
   TemporaryFolder folder_;
-  std::deque<Process> processes_;
+  Transport transport_;
+  std::optional<Process> scheduler_;
+  std::deque<Process> workers_;
 };
 
 }  // namespace kernelcast::testing

@@ -11,8 +11,8 @@ TEST_CASE("clients that offer one definition at once upload it once") {
   SchedulerRig rig;
   const auto first = rig.add_client();
   const auto second = rig.add_client();
-  rig.send(first, SchedulerRig::offer_of("k"));
-  rig.send(second, SchedulerRig::offer_of("k"));
+  rig.send(first, rig.offer_of("k"));
+  rig.send(second, rig.offer_of("k"));
   rig.inbox(first).take<wire::Want>();
   CHECK(rig.inbox(second).empty());
 
@@ -24,18 +24,18 @@ TEST_CASE("clients that offer one definition at once upload it once") {
     uploader = second;
   }
   rig.send(uploader, SchedulerRig::upload_of("k"));
-  rig.inbox(second).take<wire::Registered>();
+  rig.inbox(second).take<wire::Done>();
   CHECK(rig.core.status().kernels.at(0).uploads == 1);
 }
 
 TEST_CASE("an upload that doesn't hash to its ID is refused") {
   SchedulerRig rig;
   const auto client = rig.add_client();
-  rig.send(client, SchedulerRig::offer_of("k"));
+  rig.send(client, rig.offer_of("k"));
   const wire::Upload forged{digest_of(bytes_of("k")), Bytes::copy_of(bytes_of("other"))};
   CHECK_THROWS_WITH(rig.send(client, envelope_with(forged)), Contains("has another ID"));
   rig.disconnect(client);
-  CHECK(rig.core.state().kernels.empty());
+  CHECK(rig.core.status().kernels.empty());
 }
 
 TEST_CASE("a definition goes once to each worker whenever it joins") {
@@ -55,11 +55,11 @@ TEST_CASE("a late worker gets the kernels with waiting tasks first") {
   SchedulerRig rig;
   const auto client = rig.add_client();
   const std::array kernels{rig.define(client, "a"), rig.define(client, "b")};
-  const auto needed = kernels.at(GENERATE(0U, 1U));
-  rig.submit(client, needed, 1, 1);
+  const std::size_t needed = GENERATE(0U, 1U);
+  rig.submit(client, kernels.at(needed), 1, 1);
   const auto worker = rig.add_worker();
-  CHECK(rig.inbox(worker).take<wire::Define>().kernel == needed);
-  CHECK(rig.inbox(worker).take<wire::Urge>().kernel == needed);
+  CHECK(rig.take_definitions(worker) == (needed == 0 ? "a" : "b"));
+  CHECK(rig.inbox(worker).next_is<wire::Urge>());
 }
 
 TEST_CASE("a task waits for its kernel and the wait counts as compiling") {
@@ -120,20 +120,20 @@ TEST_CASE("an interrupted compilation is tried again for the next task") {
 TEST_CASE("a kernel is found by a prefix of its ID and tells if its labels conflict") {
   SchedulerRig rig;
   const auto client = rig.add_client();
-  const auto kernel = rig.define(client, "k");
+  rig.define(client, "k");
   const std::string id = digest_of(bytes_of("k")).hex();
   const auto look_up = [&](const std::string& reference) -> Inbox& {
     rig.send(client, envelope_with(wire::Lookup{7, reference}));
     return rig.inbox(client);
   };
 
-  const auto found = look_up(id.substr(0, 8)).take<wire::Registered>();
-  CHECK(found.kernel == kernel);
+  const auto found = look_up(id.substr(0, 8)).take<wire::Found>();
+  CHECK(text_of(found.body.span()) == "k");
   CHECK_FALSE(found.labels_conflict);
   CHECK_THAT(look_up(id.substr(0, 7)).take<wire::Refused>().failure.message, Contains("8 or more"));
   CHECK_THAT(look_up("00000000").take<wire::Refused>().failure.message,
              Contains("no kernel with the ID 00000000"));
 
-  rig.send(rig.add_client(), SchedulerRig::offer_of("k", 99));
-  CHECK(look_up(id).take<wire::Registered>().labels_conflict);
+  rig.send(rig.add_client(), rig.offer_of("k", 99));
+  CHECK(look_up(id).take<wire::Found>().labels_conflict);
 }

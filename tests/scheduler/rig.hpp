@@ -11,12 +11,22 @@
 
 namespace kernelcast::testing {
 
+struct PretendedArchive final : scheduler::Archive {
+  void save(const scheduler::Publication& publication) override {
+    if (full) throw Error("the disk is full");
+    saved.push_back(publication);
+  }
+
+  std::vector<scheduler::Publication> saved;
+  bool full = false;
+};
+
 class SchedulerRig {
  public:
   using PeerId = wire::PeerId;
   using KernelRef = wire::KernelRef;
 
-  explicit SchedulerRig(scheduler::Limits limits = {}) : core(limits) {}
+  explicit SchedulerRig(scheduler::Limits limits = {}) : core(archive, {}, limits) {}
 
   Inbox& inbox(PeerId peer) { return inboxes_[peer]; }
   static wire::ClientId id_of(PeerId client) {
@@ -47,8 +57,14 @@ class SchedulerRig {
     return peer;
   }
 
-  static Bytes offer_of(std::string_view body, std::uint64_t names = 0) {
-    return envelope_with(wire::Offer{1, digest_of(bytes_of(body)), std::string(body), {}, names});
+  static wire::Identity identity_of(std::string_view body, std::uint64_t names = 0) {
+    return {digest_of(bytes_of(body)), std::string(body),
+            Bytes::copy_of(bytes_of(std::to_string(names))), names};
+  }
+  /// Under the number `last_ref`.
+  Bytes offer_of(std::string_view body, std::uint64_t names = 0) {
+    last_ref = KernelRef{++refs_};
+    return envelope_with(wire::Offer{1, last_ref, identity_of(body, names)});
   }
   static Bytes upload_of(std::string_view body) {
     return envelope_with(wire::Upload{digest_of(bytes_of(body)), Bytes::copy_of(bytes_of(body))});
@@ -60,7 +76,20 @@ class SchedulerRig {
       inbox(client).take<wire::Want>();
       send(client, upload_of(body));
     }
-    return inbox(client).take<wire::Registered>().kernel;
+    inbox(client).take<wire::Done>();
+    return last_ref;
+  }
+
+  void release(PeerId client, KernelRef kernel) {
+    send(client, envelope_with(wire::Release{kernel}));
+  }
+
+  /// The bodies of the definitions that come next for the worker.
+  std::string take_definitions(PeerId worker) {
+    std::string bodies;
+    while (inbox(worker).next_is<wire::Define>())
+      bodies += text_of(inbox(worker).take<wire::Define>().body.span());
+    return bodies;
   }
 
   /// Has the worker take the next definition, and answer for it.
@@ -107,8 +136,10 @@ class SchedulerRig {
     check_invariants();
   }
 
+  PretendedArchive archive;
   scheduler::Core core;
   Time now;
+  KernelRef last_ref{};
   std::uint64_t slots_told = 0;
 
  private:
@@ -138,9 +169,26 @@ class SchedulerRig {
     REQUIRE(waiting == state.tasks_waiting);
     REQUIRE(waiting + assigned == unfinished);
     REQUIRE(clients_load_ns == workers_load_ns);
+    check_kernels();
+  }
+
+  void check_kernels() const {
+    const scheduler::State& state = core.state();
+    std::size_t holds = state.published.size();
+    for (const auto& [peer, client] : state.clients)
+      holds += client.kernels.size() + client.lanes.size();
+    for (const auto& [id, kernel] : state.kernels) {
+      holds -= kernel.holds;
+      REQUIRE(kernel.unheld_place.has_value() == (kernel.holds == 0));
+      std::size_t holdings = 0;
+      for (const auto& [peer, worker] : state.workers) holdings += worker.kernels.count(kernel.ref);
+      REQUIRE(holdings == kernel.holdings);
+    }
+    REQUIRE(holds == 0);
   }
 
   std::uint64_t peers_ = 0;
+  std::uint32_t refs_ = 100;
   std::map<PeerId, Inbox> inboxes_;
 };
 

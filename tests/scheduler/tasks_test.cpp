@@ -92,7 +92,7 @@ TEST_CASE("a second client doesn't wait behind the first one's backlog") {
   rig.submit(rig.client, rig.kernel, 1, 1000);
   auto running = rig.sent().at(0);
   const auto second = rig.add_client();
-  rig.submit(second, rig.kernel, 5000, 5000);
+  rig.submit(second, rig.define(second, "k"), 5000, 5000);
   Ids order;
   while (running.task != 5000 && order.size() < 5) {
     order.push_back(running.task);
@@ -173,4 +173,31 @@ TEST_CASE("a reference to a value that the cluster lacks fails that task") {
                     wire::TaskRecord{.task = 1, .references = as_bytes(std::span(&reference, 1))}));
   const auto result = rig.inbox(rig.client).take_results().at(0);
   CHECK(wire::decode_failure(result.payload).kind == FailureKind::argument);
+}
+
+TEST_CASE("a task with threads takes that many slots of one worker and isn't starved") {
+  Ready rig;
+  const auto wide = rig.add_worker(3);
+  rig.answer(wide);
+  rig.submit(rig.client, rig.kernel, 1, 3);
+  const auto first = rig.sent();
+  const auto others = rig.inbox(wide).take_tasks();
+  REQUIRE(ids_of(others) == Ids{2, 3});
+
+  rig.submit(rig.client, rig.kernel, 4, 4, {.threads = 3});
+  rig.submit(rig.client, rig.kernel, 5, 6);
+  rig.finish(wide, rig.client, others[0]);
+  CHECK(rig.inbox(wide).empty());
+  rig.finish(rig.worker, rig.client, first.at(0));
+  CHECK(ids_of(rig.sent()) == Ids{5});
+  rig.finish(wide, rig.client, others[1]);
+  CHECK(ids_of(rig.inbox(wide).take_tasks()) == Ids{4});
+}
+
+TEST_CASE("a task with more threads than any worker has slots fails") {
+  Ready rig;
+  rig.submit(rig.client, rig.kernel, 1, 1, {.threads = 2});
+  const Failure failure = wire::decode_failure(rig.inbox(rig.client).take_results().at(0).payload);
+  CHECK(failure.kind == FailureKind::limit);
+  CHECK_THAT(failure.message, Contains("threads is 2") && Contains("is 1"));
 }

@@ -17,6 +17,8 @@ struct Rig final : Compilers {
     builds.push_back(static_cast<int>(definition.kernel));
   }
 
+  void drop(KernelRef kernel) override { dropped.push_back(static_cast<int>(kernel)); }
+
   void define_uncached(std::uint32_t ref) {
     kernels.on_define({KernelRef{ref}});
     kernels.on_cache_miss(KernelRef{ref});
@@ -31,6 +33,7 @@ struct Rig final : Compilers {
   }
 
   std::vector<int> builds;
+  std::vector<int> dropped;
   wire::Outbox outbox;
   Kernels kernels{*this, outbox};
 };
@@ -42,8 +45,8 @@ TEST_CASE("kernels compile one at a time and those with waiting tasks first") {
   for (const std::uint32_t ref : {1U, 2U, 3U}) rig.define_uncached(ref);
   rig.kernels.on_urge(KernelRef{3});
   CHECK(rig.builds == std::vector{1});
-  rig.kernels.on_built(KernelRef{1}, true);
-  rig.kernels.on_built(KernelRef{3}, true);
+  rig.kernels.on_built(KernelRef{1}, true, "new");
+  rig.kernels.on_built(KernelRef{3}, true, "new");
   CHECK(rig.builds == std::vector{1, 3, 2});
   CHECK(rig.last_report().counts.compilations == 2);
 }
@@ -52,7 +55,7 @@ TEST_CASE("a cached kernel is ready while another compiles") {
   Rig rig;
   rig.define_uncached(1);
   rig.kernels.on_define({KernelRef{2}});
-  rig.kernels.on_cache_hit(KernelRef{2});
+  rig.kernels.on_cache_hit(KernelRef{2}, "new");
   const auto report = rig.last_report();
   CHECK(report.kernel == KernelRef{2});
   CHECK(report.state == KernelState::ready);
@@ -76,4 +79,16 @@ TEST_CASE("only a failure that would repeat is final") {
     rig.define_uncached(1);
     CHECK(rig.builds == std::vector{1, 1, 1});
   }
+}
+
+TEST_CASE("a forgotten kernel isn't compiled and its late code is dropped") {
+  Rig rig;
+  for (const std::uint32_t ref : {1U, 2U, 3U}) rig.define_uncached(ref);
+  rig.kernels.on_forget(KernelRef{1});
+  rig.kernels.on_forget(KernelRef{2});
+  rig.dropped.clear();
+  rig.kernels.on_built(KernelRef{1}, true, "new");
+  CHECK(rig.dropped == std::vector{1});
+  CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
+  CHECK(rig.builds == std::vector{1, 3});
 }

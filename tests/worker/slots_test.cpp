@@ -27,11 +27,12 @@ class Rig final : Runners {
   }
 
   void submit(wire::TaskId first, wire::TaskId last, std::uint64_t expected_ns = 1000,
-              double timeout_s = 0) {
+              double timeout_s = 0, std::uint32_t threads = 1) {
     Buffer records;
     for (auto task = first; task <= last; ++task) write_record(records, wire::TaskRecord{task});
-    slots.on_tasks({.options = {timeout_s}, .expected_ns = expected_ns}, Bytes(std::move(records)),
-                   now);
+    slots.on_tasks(
+        {.options = {.timeout_s = timeout_s, .threads = threads}, .expected_ns = expected_ns},
+        Bytes(std::move(records)), now);
     pass(0s);
   }
 
@@ -203,4 +204,19 @@ TEST_CASE("a timeout stops its task unless that finished just before the kill") 
     REQUIRE(results.size() == 1);
     CHECK(results[0].outcome == wire::Outcome::value);
   }
+}
+
+TEST_CASE("a task with threads keeps other slots idle until it ends in any way") {
+  Rig rig(3);
+  rig.submit(1, 1, 4'000'000, 0, 2);
+  rig.submit(2, 3, 4'000'000);
+  CHECK(rig.runners[0].batch == Ids{1});
+  CHECK(rig.runners[1].batch == Ids{2});
+  CHECK(rig.runners[2].batch.empty());
+  rig.reach(0, 0);
+  SECTION("well") { rig.complete(0); }
+  SECTION("in a crash") { rig.die_and_restart(0); }
+  rig.submit(4, 4);
+  CHECK(rig.runners[0].batch == Ids{3});
+  CHECK(rig.runners[2].batch == Ids{4});
 }

@@ -40,10 +40,18 @@ class Client {
     return {detail::define(session(), source, options, declared<Call>()), {}};
   }
 
-  /// A kernel that the cluster holds, by its ID or a unique prefix of 8 or more digits.
+  /// A kernel that the cluster holds, by its published name, its ID or a unique prefix of 8 or more
+  /// digits.
   template <class Call>
   Kernel<Call> kernel(const std::string& reference) {
     return {detail::find_kernel(session(), reference, declared<Call>()), {}};
+  }
+
+  /// Keeps the kernel on the cluster under this name, in place of any other, also when the
+  /// scheduler restarts. A name has letters, digits and `_ - :`.
+  template <class Call>
+  void publish(const Kernel<Call>& kernel, const std::string& name) {
+    detail::publish(session(), *kernel.handle(), name);
   }
 
   /// One call. Returns once the arguments are copied, and waits only while this client's queue is

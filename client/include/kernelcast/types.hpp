@@ -27,6 +27,9 @@ struct TaskOptions {
   std::optional<int> retries{};
   /// Among one client's waiting tasks, those with a higher priority start first. By default 0.
   std::optional<int> priority{};
+  /// The slots that a task gets on one worker, and so its threads for OpenMP and BLAS. By
+  /// default 1.
+  std::optional<int> threads{};
 };
 
 /// Where a task's time went, in seconds. For a `map`, `transfer` and `run` are sums over its rows.

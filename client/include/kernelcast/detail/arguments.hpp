@@ -51,7 +51,11 @@ template <class E, std::size_t Rank>
 class Argument {
  public:
   template <class A>
-  Argument(const A& given, const RemoteKernel& /*kernel*/, std::size_t /*input*/) {
+  Argument(const A& given, const RemoteKernel& /*kernel*/, std::size_t /*input*/)
+      : Argument(given) {}
+
+  template <class A>
+  explicit Argument(const A& given) {
     if constexpr (Rank == 1) {
       using Run = std::conditional_t<std::is_same_v<E, Text>, std::string_view, std::span<const E>>;
       const Run run(given);
@@ -76,6 +80,7 @@ class Argument {
 template <class E>
 class Argument<E, 0> {
  public:
+  explicit Argument(const E& given) : value_(given) {}
   template <class A>
   Argument(const A& given, const RemoteKernel& kernel, std::size_t input)
       : value_(static_cast<E>(given)) {
@@ -96,6 +101,14 @@ class Argument<E, 0> {
 
 template <class P>
 using ArgumentOf = Argument<ElementOf<P>, rank_of<P>>;
+
+/// The parameter type that takes an `A` as it is.
+template <class A>
+struct ConstantOf {
+  using Type = std::conditional_t<
+      std::is_convertible_v<const A&, std::string_view>, std::string_view,
+      std::conditional_t<std::is_array_v<A>, std::span<const std::remove_extent_t<A>>, A>>;
+};
 
 template <class P, class A>
 void add_to_map(MapBuilder& map, const A& given, const RemoteKernel& kernel, std::size_t input) {

@@ -57,9 +57,23 @@ struct ValueRef {
   const std::int64_t* extents = nullptr;
 };
 
+/// A kernel, or else a constant.
+struct BoundValue {
+  std::string name;
+  KernelHandle kernel{};
+  DeclaredType type{};
+  std::vector<std::int64_t> extents{};
+  std::vector<std::byte> data{};
+};
+
+void hold_constant(BoundValue& held, DeclaredType type, ValueRef value);
+KernelHandle bind(const RemoteKernel& kernel, std::span<const BoundValue* const> values,
+                  const DeclaredCall& call);
+
 KernelHandle define(Session& session, const Source& source, const KernelOptions& options,
                     const DeclaredCall& call);
 KernelHandle find_kernel(Session& session, const std::string& reference, const DeclaredCall& call);
+void publish(Session& session, const RemoteKernel& kernel, const std::string& name);
 std::string kernel_id(const RemoteKernel& kernel);
 const std::string& kernel_name(const RemoteKernel& kernel);
 [[noreturn]] void throw_out_of_range(const RemoteKernel& kernel, std::size_t input,

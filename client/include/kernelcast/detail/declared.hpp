@@ -104,6 +104,9 @@ std::vector<DeclaredElement> members_of(std::index_sequence<Index...> /*so_far*/
 template <class T>
 DeclaredType declared_type() {
   using E = ElementOf<T>;
+  static_assert(!std::is_function_v<std::remove_pointer_t<E>>,
+                "leave a function pointer out of the declared call: it is bound to another kernel, "
+                "not passed");
   static_assert(
       std::is_trivially_copyable_v<E> && !std::is_pointer_v<E> && rank_of<E> == 0,
       "not a kernel's value: use numbers, structs of numbers, strings, std::span or "

@@ -1,24 +1,25 @@
-// Definitions: uploaded once, sent to each worker once, and what became of them there.
+// Which definitions the workers have, and what became of them there.
 #pragma once
 
 #include "scheduler/state.hpp"
 
 namespace kernelcast::scheduler {
 
-void on_offer(State& state, const Client& client, const wire::Offer& offer);
-void on_upload(State& state, const wire::Upload& upload);
-void on_lookup(State& state, const Client& client, const wire::Lookup& lookup);
+/// Sends the kernel to each worker that lacks it. If workers then have too many, those that were
+/// used longest ago are withdrawn.
+void broadcast(State& state, Kernel& kernel);
+/// Has the workers drop the kernel, of which none has a task.
+void withdraw(State& state, Kernel& kernel);
+
 void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& report);
 
 /// Tasks have begun to wait for the kernel: hurries the workers that are behind, and fails the
-/// tasks if every worker has refused it.
+/// tasks that none of them can take.
 void on_kernel_needed(State& state, Kernel& kernel);
 
-/// Sends a new worker every definition.
+/// Sends a new worker the kernels that the others have and that somebody holds.
 void send_definitions(State& state, Worker& worker);
 /// For a worker that has left `state.workers`.
 void forget_holdings(State& state, const Worker& worker);
-/// For a client that leaves: if it owed an upload, another is asked.
-void forget_offers(State& state, PeerId client);
 
 }  // namespace kernelcast::scheduler
