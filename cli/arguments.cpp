@@ -85,14 +85,18 @@ void check_count(const Signature& signature, std::span<const Port> inputs,
 
 }  // namespace
 
+Value read_input(const Signature& signature, const Port& port, const std::string& word) {
+  const std::vector<Port> alone{port};
+  return read_argument(word, {whole_part(alone, 0), describe(signature, port)});
+}
+
 std::vector<Value> read_positional(const Signature& signature, std::span<const std::string> words) {
   const std::vector<Port> inputs = inputs_of(signature);
   check_count(signature, inputs, words);
   std::vector<Value> values;
   values.reserve(inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index) {
-    values.push_back(read_argument(
-        words[index], {whole_part(inputs, index), describe(signature, inputs[index])}));
+    values.push_back(read_input(signature, inputs[index], words[index]));
   }
   return values;
 }

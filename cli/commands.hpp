@@ -23,16 +23,26 @@ struct Request {
   std::optional<std::string> cluster_file;
   bool json = false;
   std::string kernel;
+  std::vector<std::string> more_sources;
   KernelOptions kernel_options;
+  std::vector<std::string> bindings;  ///< Each NAME=ARG.
   TaskOptions task_options;
   std::string table;
   std::vector<std::string> arguments;  ///< Each ARG or NAME=ARG, exactly as typed.
   std::optional<std::string> output;
+  std::optional<std::string> depfile;
+  std::optional<std::string> name;
+  std::string action;
+  std::optional<std::string> cache_dir;
+  std::optional<std::string> max_size;
 };
 
 Exit compile_command(const Request& request);
 Exit run_command(const Request& request);
 Exit map_command(const Request& request);
+Exit publish_command(const Request& request);
+Exit explain_command(const Request& request);
+Exit cache_command(const Request& request);
 Exit status_command(const Request& request);
 Exit stop_command(const Request& request);
 

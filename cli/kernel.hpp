@@ -1,4 +1,5 @@
-// The KERNEL of a command line: a source file, a .kernel file or an ID.
+// The KERNEL of a command line: a source file, a .kernel file, an ID or a published name, with
+// whatever is bound to it.
 #pragma once
 
 #include <memory>
@@ -14,10 +15,15 @@ namespace kernelcast::cli {
 /// before one is started.
 class NamedKernel {
  public:
-  /// Compiles, reads or looks up `request.kernel`. `request` outlives this.
+  /// Compiles, reads or looks up `request.kernel`, and binds it. `request` outlives this.
   explicit NamedKernel(const Request& request);
 
   [[nodiscard]] const Definition& definition() const { return definition_; }
+
+  /// Every file that it was made from.
+  [[nodiscard]] const std::vector<std::filesystem::path>& inputs() const { return inputs_; }
+  /// Why its source was last compiled, if it was given as one.
+  [[nodiscard]] const std::optional<SourceHistory>& history() const { return history_; }
 
   /// Throws an ArgumentError if its parameters' and fields' names can't be relied on.
   void require_names() const;
@@ -37,9 +43,13 @@ class NamedKernel {
 
  private:
   void find_on_cluster();
+  void bind(Definer& definer);
+  Binding read_binding(const std::string& word);
 
   const Request& request_;
   Definition definition_;
+  std::vector<std::filesystem::path> inputs_;
+  std::optional<SourceHistory> history_;
   std::unique_ptr<detail::Session> session_;
   std::shared_ptr<const detail::RemoteKernel> remote_;
 };

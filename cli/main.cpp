@@ -47,6 +47,21 @@ Columns are matched to parameters and struct fields by name. The output has the
 table's columns, then the result's, then `error`. A row that fails stops no other.
 With no cluster named, an embedded one is started on this host.)";
 
+constexpr const char* publish_help = R"(Examples:
+  kernelcast publish norm.c --shapes 'x[n]'
+  kernelcast run norm '[3,4]'
+
+It prints the ID. Publishing under the same name again replaces the kernel.)";
+
+constexpr const char* explain_help = R"(Examples:
+  kernelcast explain model.c -D FAST
+  kernelcast explain norm --cluster state/cluster.json)";
+
+constexpr const char* cache_help = R"(Examples:
+  kernelcast cache
+  kernelcast cache verify
+  kernelcast cache prune --max-size 200M)";
+
 std::string check_not_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
 
 /// Reads a flag's number as an ARG's is read.
@@ -73,6 +88,11 @@ class CommandLine {
     CLI::App& compile = add("compile", "Print a kernel's ID; needs no cluster", compile_command);
     add_kernel(compile);
     add_output(compile, "Save the definition in this .kernel file");
+    compile
+        .add_option("--depfile", request_.depfile,
+                    "List the files that OUT depends on, for Make or Ninja")
+        ->needs("-o")
+        ->type_name("FILE");
     compile.footer(compile_help);
 
     CLI::App& run = add("run", "Run one task, and print its result", run_command);
@@ -88,6 +108,7 @@ class CommandLine {
     add_task_flags(map);
     map.footer(map_help);
 
+    add_keeping_commands();
     add("status", "Show a cluster's workers, kernels and tasks", status_command);
     add("stop", "End a cluster's scheduler and workers", stop_command);
     app_.footer(program_help);
@@ -122,6 +143,35 @@ class CommandLine {
     return *app;
   }
 
+  void add_keeping_commands() {
+    CLI::App& publish =
+        add("publish", "Keep a kernel on the cluster under a name", publish_command);
+    add_kernel(publish);
+    publish.add_option("--name", request_.name, "The default is its function's name")
+        ->type_name("NAME");
+    publish.footer(publish_help);
+
+    CLI::App& explain =
+        add("explain", "Say why a kernel last compiled, and where it is loaded", explain_command);
+    add_kernel(explain);
+    explain.footer(explain_help);
+
+    CLI::App& cache = add("cache", "Show, verify or prune this host's cache", cache_command);
+    cache.add_option("ACTION", request_.action, "show (the default), verify or prune")
+        ->check(CLI::IsMember({"show", "verify", "prune"}).description(""))
+        ->type_name("");
+    cache
+        .add_option("--cache-dir", request_.cache_dir,
+                    "Else KERNELCAST_CACHE_DIR, or under XDG_CACHE_HOME")
+        ->check(check_not_empty)
+        ->type_name("DIR");
+    cache
+        .add_option("--max-size", request_.max_size,
+                    "Prune down to this, such as 200M; 0 empties it")
+        ->type_name("SIZE");
+    cache.footer(cache_help);
+  }
+
   void add_common_flags(CLI::App& app) {
     app.add_option("--cluster", request_.cluster_file,
                    "The scheduler's cluster.json; else KERNELCAST_CLUSTER")
@@ -132,14 +182,31 @@ class CommandLine {
 
   void add_kernel(CLI::App& app) {
     KernelOptions& options = request_.kernel_options;
-    app.add_option("KERNEL", request_.kernel, "A C or C++ file, a .kernel file or a kernel ID")
+    app.add_option("KERNEL", request_.kernel,
+                   "A C, C++ or LLVM IR file, a .kernel file, an ID or a published name")
         ->required()
         ->type_name("");
     app.add_option("--entry", options.entry, "The function to call, if the file has several")
         ->type_name("NAME");
     app.add_option("--shapes", options.shapes, "The pointers' lengths, such as 'x[n] out y[n-1]'");
+    app.add_option("--setup", options.setup,
+                   "The function that builds its state, once in each slot")
+        ->type_name("NAME");
+    add_repeated(app, "--source", "FILE", "Another source file of the same kernel",
+                 request_.more_sources);
     add_repeated(app, "-D", "NAME[=VALUE]", "Define a macro", options.defines);
     add_repeated(app, "-I", "DIR", "Also look for headers in this folder", options.include_dirs);
+    add_repeated(app, "-l", "LIBRARY",
+                 "A shared library on the workers: a name or an absolute path", options.libraries);
+    app.add_flag("--fast-math", options.fast_math,
+                 "Allow reordered floating point and vector maths");
+    app.add_flag("--openmp", options.openmp, "Honour OpenMP's pragmas; see --threads");
+    app.add_flag("--debug", options.debug, "Have a crash's report give the file and line");
+    app.add_option("--min-cpu", options.min_cpu,
+                   "The level that the source may assume, such as x86-64-v3")
+        ->type_name("LEVEL");
+    add_repeated(app, "--bind", "NAME=ARG",
+                 "Compile an argument in; for a function pointer, a KERNEL", request_.bindings);
   }
 
   template <class T>
@@ -171,6 +238,12 @@ class CommandLine {
       options.retries = number_of<std::int32_t>("--retries", text, Kind::int32);
       if (*options.retries < 0) throw CLI::ValidationError("--retries", "it can't be negative");
     });
+    add_flag("--threads", "N", "Slots for each call, for OpenMP and BLAS; the default is 1",
+             [&](const auto& text) {
+               options.threads = number_of<std::int32_t>("--threads", text, Kind::int32);
+               if (*options.threads < 1)
+                 throw CLI::ValidationError("--threads", "it must be 1 or more");
+             });
     add_flag("--priority", "N", "Higher starts sooner; the default is 0", [&](const auto& text) {
       options.priority = number_of<std::int32_t>("--priority", text, Kind::int32);
     });

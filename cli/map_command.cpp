@@ -12,6 +12,7 @@
 #include "cli/progress.hpp"
 #include "cli/result_file.hpp"
 #include "cli/table_reader.hpp"
+#include "client/bindable.hpp"
 #include "kernel_registry/dimensions.hpp"
 #include "support/files.hpp"
 
@@ -81,6 +82,7 @@ Exit map_command(const Request& request) {
   const auto writes = [&](Format format) { return file && file->format() == format; };
   const TableText text = read_table_text(request);
   NamedKernel kernel(request);
+  detail::require_bound(kernel.definition());
   const Signature& signature = kernel.definition().signature;
   const std::vector<Port> inputs = inputs_of(signature);
   const std::vector<Port> ports = results_of(signature);

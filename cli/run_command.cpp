@@ -9,6 +9,7 @@
 #include "cli/kernel.hpp"
 #include "cli/result_file.hpp"
 #include "cli/task_report.hpp"
+#include "client/bindable.hpp"
 #include "kernel_registry/dimensions.hpp"
 
 namespace kernelcast::cli {
@@ -16,6 +17,7 @@ namespace kernelcast::cli {
 Exit run_command(const Request& request) {
   const auto file = ResultFile::at(request.output);
   NamedKernel kernel(request);
+  detail::require_bound(kernel.definition());
   const Signature& signature = kernel.definition().signature;
   const std::vector<Port> ports = results_of(signature);
   if (std::ranges::any_of(inputs_of(signature), [](const Port& port) {

@@ -1,39 +1,14 @@
 #include "cli/status_report.hpp"
 
-#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "cli/aligned.hpp"
 #include "cli/json_writer.hpp"
 #include "cli/text.hpp"
 
 namespace kernelcast::cli {
-namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
-
-/// The first `text_columns` are set to the left, and the numbers after them to the right.
-std::string aligned(const Rows& rows, std::size_t text_columns) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      text += column < text_columns ? fmt::format("{:<{}}", row[column], widths[column])
-                                    : fmt::format("{:>{}}", row[column], widths[column]);
-      text += column + 1 < row.size() ? "  " : "\n";
-    }
-  }
-  return text;
-}
-
-}  // namespace
-
 std::string status_text(const Status& status) {
   using std::to_string;
   Rows workers{

@@ -1,0 +1,14 @@
+// Tables for people to read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernelcast::cli {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// The first `text_columns` are set to the left, and the numbers after them to the right.
+std::string aligned(const Rows& rows, std::size_t text_columns);
+
+}  // namespace kernelcast::cli
