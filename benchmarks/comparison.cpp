@@ -9,21 +9,35 @@
 namespace kernelcast::bench {
 namespace {
 
-constexpr const char* row_format = "  {:<34} {:>26} {:>26} {:>7}  {}\n";
+constexpr const char* row_format = "  {:<34} {:>28} {:>28} {:>8}  {}\n";
 
 std::string summary(const std::vector<double>& samples, Unit unit) {
   const auto [least, most] = std::ranges::minmax(samples);
-  return fmt::format("{:.4g} {} ({:.3g}-{:.3g})", median(samples) * unit.scale, unit.name,
+  return fmt::format("{:.5g} {} ({:.5g}-{:.5g})", median(samples) * unit.scale, unit.name,
                      least * unit.scale, most * unit.scale);
 }
 
-std::string verdict(Goal goal, double ratio) {
-  const bool is_ceiling = goal.side == Goal::Side::at_most;
-  const bool met = is_ceiling ? ratio <= goal.ratio : ratio >= goal.ratio;
-  return fmt::format("{} {}: {}", is_ceiling ? "<=" : ">=", goal.ratio, met ? "met" : "MISSED");
+}  // namespace
+
+Goal at_most(double ratio) {
+  return {fmt::format("<= {}", ratio),
+          [=](double ours, double theirs) { return ours <= ratio * theirs; }};
 }
 
-}  // namespace
+Goal at_least(double ratio) {
+  return {fmt::format(">= {}", ratio),
+          [=](double ours, double theirs) { return ours >= ratio * theirs; }};
+}
+
+Goal under_seconds(double limit_s) {
+  return {fmt::format("under {:g} us", 1e6 * limit_s),
+          [=](double ours, double /*theirs*/) { return ours < limit_s; }};
+}
+
+Goal within_seconds(double margin_s) {
+  return {fmt::format("within {:g} us", 1e6 * margin_s),
+          [=](double ours, double theirs) { return ours <= theirs + margin_s; }};
+}
 
 void begin_table(const std::string& title, const std::string& baseline) {
   fmt::print("\n{}\n", title);
@@ -39,10 +53,13 @@ void compare(const Comparison& comparison) {
     ours.push_back(comparison.kernelcast());
     theirs.push_back(comparison.baseline());
   }
-  const double ratio = median(ours) / median(theirs);
+  std::string verdict;
+  if (const auto& goal = comparison.goal) {
+    verdict = goal->text + (goal->met(median(ours), median(theirs)) ? ": met" : ": MISSED");
+  }
   fmt::print(row_format, comparison.name, summary(ours, comparison.unit),
-             summary(theirs, comparison.unit), fmt::format("{:.3f}", ratio),
-             comparison.goal ? verdict(*comparison.goal, ratio) : "");
+             summary(theirs, comparison.unit), fmt::format("{:.3g}", median(ours) / median(theirs)),
+             verdict);
   std::fflush(stdout);
 }
 

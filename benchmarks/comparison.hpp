@@ -17,14 +17,15 @@ constexpr Unit microseconds{"us", 1e6};
 constexpr Unit milliseconds{"ms", 1e3};
 constexpr Unit millions_per_second{"M/s", 1e-6};
 
-/// A bound on Kernelcast's figure divided by the baseline's.
+/// What Kernelcast's figure should be, given the baseline's.
 struct Goal {
-  enum class Side : std::uint8_t { at_most, at_least };
-  Side side;
-  double ratio;
+  std::string text;
+  std::function<bool(double ours, double theirs)> met;
 };
-constexpr Goal at_most(double ratio) { return {Goal::Side::at_most, ratio}; }
-constexpr Goal at_least(double ratio) { return {Goal::Side::at_least, ratio}; }
+Goal at_most(double ratio);
+Goal at_least(double ratio);
+Goal under_seconds(double limit_s);
+Goal within_seconds(double margin_s);
 
 struct Comparison {
   std::string name;

@@ -15,7 +15,7 @@ namespace {
 using Matrix = Array<double, 2>;
 using MatrixView = View<const double, 2>;
 
-constexpr Goal goal = at_most(1.1);
+constexpr double most_ratio = 1.1;
 constexpr int rounds = 21;
 
 /// Aligned as a worker's arrays are, so that the baseline is at no disadvantage.
@@ -61,7 +61,8 @@ void matrix_product(Client& client) {
     return checked_run_s(
         client.submit(kernel, MatrixView(a.data(), {n, n}), MatrixView(b.data(), {n, n})), c);
   };
-  compare({"matrix product, 400 x 400", milliseconds, goal, remote, baseline, rounds});
+  compare(
+      {"matrix product, 400 x 400", milliseconds, at_most(most_ratio), remote, baseline, rounds});
 }
 
 void stencil(Client& client) {
@@ -82,7 +83,8 @@ void stencil(Client& client) {
   const auto remote = [&] {
     return checked_run_s(client.submit(kernel, MatrixView(start.data(), {n, n}), sweeps), grid);
   };
-  compare({"stencil, 512 x 512, 200 steps", milliseconds, goal, remote, baseline, rounds});
+  compare({"stencil, 512 x 512, 200 steps", milliseconds, at_most(most_ratio), remote, baseline,
+           rounds});
 }
 
 void scalar_map(Client& client) {
@@ -114,7 +116,8 @@ void scalar_map(Client& client) {
   const auto kernel = client.define<double(double, double)>(Source::file(kernel_path("curve.c")),
                                                             {.entry = "curve"});
   const auto remote = [&] { return checked_run_s(client.map(kernel, x.span(), scale), y); };
-  compare({"map of a scalar kernel, 10M rows", milliseconds, goal, remote, plain_loop, rounds});
+  compare({"map of a scalar kernel, 10M rows", milliseconds, at_most(most_ratio), remote,
+           plain_loop, rounds});
   compare({"the same, baseline all in cache", milliseconds, {}, remote, cached_loop, rounds});
 }
 

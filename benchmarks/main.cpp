@@ -13,16 +13,22 @@
 int main(int argc, char** argv) {
   using namespace kernelcast;
   const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-      {"round-trip", bench::round_trip},
-      {"task-rate", bench::task_rate},
-      {"kernel-speed", bench::kernel_speed},
+      {"round-trip", bench::round_trip},     {"task-rate", bench::task_rate},
+      {"kernel-speed", bench::kernel_speed}, {"new-kernel", bench::new_kernel},
+      {"define-again", bench::define_again}, {"restarted-worker", bench::restarted_worker},
   };
   std::vector<std::string> chosen;
   CLI::App app("Measures Kernelcast beside baselines. Run it while the machine is quiet.");
   app.add_option("benchmark", chosen, "Default: all")->check(CLI::IsMember(benchmarks));
+  std::string first_define;
+  app.add_option("--first-define", first_define)->group("");
   CLI11_PARSE(app, argc, argv);
 
   try {
+    if (!first_define.empty()) {
+      bench::print_first_define(first_define);
+      return 0;
+    }
     const TemporaryFolder cache;
     ::setenv("KERNELCAST_CACHE_DIR", cache.path().c_str(), 1);
     fmt::print("Kernelcast {} on {} cores of {}\n", version(), available_cores(),
