@@ -74,16 +74,24 @@ Digest bind_key(const Circumstances& helper, const Definition& kernel,
   return digest_of(sink.span());
 }
 
-/// `..` is kept, since it means something else after a link.
+/// Without `.` and `..`, which build tools would drop by spelling alone: wrongly, after a link.
+std::filesystem::path plain_path(const std::filesystem::path& path) {
+  std::filesystem::path plain;
+  for (const auto& part : path) {
+    if (part != ".") plain /= part;
+    if (part != "..") continue;
+    std::error_code error;
+    if (auto real = canonical(plain, error); !error) plain = std::move(real);
+  }
+  return plain;
+}
+
 std::vector<std::filesystem::path> inputs_of(const Source& source, const DefineRequest& request,
                                              const Observations& observations) {
   std::vector<std::filesystem::path> inputs;
   std::set<std::filesystem::path> listed;
   const auto add = [&](const std::filesystem::path& path) {
-    std::filesystem::path whole;
-    for (const auto& part : std::filesystem::path(request.folder) / path) {
-      if (part != ".") whole /= part;
-    }
+    auto whole = plain_path(request.folder / path);
     if (listed.insert(whole).second) inputs.push_back(std::move(whole));
   };
   for (const auto& path : source.paths()) add(path);

@@ -201,11 +201,10 @@ class SourceWatcher final : public clang::PPCallbacks {
   SharedRecord record_;
 };
 
-/// Clang attaches this once it has chosen its header folders, and drops it with the run.
+/// Clang attaches this once it has chosen its header folders.
 class Attachment final : public clang::DependencyCollector {
  public:
   explicit Attachment(SharedRecord record) : record_(std::move(record)) {}
-  ~Attachment() override { record_->in_source = false; }
 
   void attachToPreprocessor(clang::Preprocessor& preprocessor) override {
     record_->watched = true;
@@ -223,6 +222,7 @@ ObservedFiles::ObservedFiles() : record_(std::make_shared<Record>()) {}
 
 llvm::IntrusiveRefCntPtr<vfs::FileSystem> ObservedFiles::wrap(
     llvm::IntrusiveRefCntPtr<vfs::FileSystem> real) {
+  record_->in_source = false;
   return llvm::makeIntrusiveRefCnt<RecordingFileSystem>(std::move(real), record_);
 }
 

@@ -28,7 +28,7 @@ class ObservedFiles {
  public:
   ObservedFiles();
 
-  /// `real` is the host's file system, without the embedded headers.
+  /// Begins a run of Clang. `real` is the host's file system, without the embedded headers.
   llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> wrap(
       llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> real);
 
