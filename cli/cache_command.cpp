@@ -1,0 +1,138 @@
+// `kernelcast cache`: shows, verifies and prunes this host's cache.
+#include <array>
+#include <ctime>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/json_writer.hpp"
+#include "cli/output.hpp"
+#include "cli/text.hpp"
+#include "kernel_registry/cache_inventory.hpp"
+#include "kernel_registry/cache_limit.hpp"
+#include "kernel_registry/native_cache.hpp"
+
+namespace kernelcast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string entries_in_words(std::size_t count) {
+  return fmt::format("{} {}", count, count == 1 ? "entry" : "entries");
+}
+
+std::string local_time(std::time_t seconds) {
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&seconds, &parts) == nullptr) return "?";
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
+}
+
+std::string json_of_entry(const ListedEntry& entry) {
+  std::string json =
+      fmt::format(R"({{"file": {}, "kind": {}, "size_bytes": {}, "used_s": {})",
+                  json_string(entry.name), json_string(entry.kind), entry.size_bytes, entry.used_s);
+  if (const auto& native = entry.native) {
+    json += fmt::format(
+        R"(, "kernel": "{}", "cpu": {}, "compiled_s": {}, "reason": {}, "for_this_host": {})",
+        native->id.hex(), json_string(native->cpu), native->compiled_s, json_string(native->reason),
+        native->for_this_host);
+  }
+  return json + "}";
+}
+
+std::string table_of(const std::vector<ListedEntry>& entries) {
+  constexpr std::size_t id_digits = 16;
+  std::string table;
+  const auto add_row = [&](const auto&... cells) {
+    table += fmt::format("{:<7}  {:<16}  {:>7}  {:<19}  {}\n", cells...);
+  };
+  add_row("KIND", "KERNEL", "SIZE", "LAST USED", "CPU");
+  for (const ListedEntry& entry : entries) {
+    const auto& native = entry.native;
+    std::string cpu = entry.kind == "native" ? "(damaged)" : "-";
+    if (native) cpu = printable(native->cpu) + (native->for_this_host ? "" : " (not usable here)");
+    add_row(entry.kind, native ? native->id.hex().substr(0, id_digits) : "-",
+            describe_size(entry.size_bytes), local_time(entry.used_s), cpu);
+  }
+  return table;
+}
+
+Exit show(const fs::path& folder, bool json) {
+  const std::uint64_t limit_bytes = cache_limit_bytes();
+  const std::vector<ListedEntry> entries = list_cache(folder);
+  std::uint64_t size_bytes = 0;
+  for (const ListedEntry& entry : entries) size_bytes += entry.size_bytes;
+  if (!json) {
+    print(fmt::format("Folder: {}\nSize: {} of {}, in {}\n{}", printable(folder.string()),
+                      describe_size(size_bytes), describe_size(limit_bytes),
+                      entries_in_words(entries.size()),
+                      entries.empty() ? "" : "\n" + table_of(entries)));
+    return Exit::done;
+  }
+  std::vector<std::string> objects;
+  objects.reserve(entries.size());
+  for (const ListedEntry& entry : entries) objects.push_back(json_of_entry(entry));
+  print(fmt::format(R"({{"folder": {}, "size_bytes": {}, "limit_bytes": {}, "entries": [{}]}})"
+                    "\n",
+                    json_string(folder.string()), size_bytes, limit_bytes,
+                    fmt::join(objects, ", ")));
+  return Exit::done;
+}
+
+Exit verify(const fs::path& folder, bool json) {
+  const Verification found = verify_cache(folder);
+  std::vector<std::string> parts;
+  parts.reserve(found.damaged.size());
+  for (const auto& [name, problem, removed] : found.damaged) {
+    parts.push_back(json ? fmt::format(R"({{"file": {}, "problem": {}, "removed": {}}})",
+                                       json_string(name), json_string(problem), removed)
+                         : fmt::format("{} {}: {}\n", removed ? "Removed" : "Could not remove",
+                                       name, printable(problem)));
+  }
+  print(json ? fmt::format(R"({{"folder": {}, "checked": {}, "damaged": [{}]}})"
+                           "\n",
+                           json_string(folder.string()), found.checked, fmt::join(parts, ", "))
+             : fmt::format("{}Checked {} in {}: {} damaged\n", fmt::join(parts, ""),
+                           entries_in_words(found.checked), printable(folder.string()),
+                           found.damaged.size()));
+  return found.damaged.empty() ? Exit::done : Exit::failed;
+}
+
+Exit prune(const fs::path& folder, std::uint64_t limit_bytes, bool json) {
+  const auto files = CacheFiles::open(folder);
+  const Pruned pruned = files ? prune_cache(*files, limit_bytes) : Pruned();
+  print(json ? fmt::format(R"({{"folder": {}, "removed": {}, "freed_bytes": {}, "kept": {}, )"
+                           R"("size_bytes": {}}})"
+                           "\n",
+                           json_string(folder.string()), pruned.removed, pruned.freed_bytes,
+                           pruned.kept, pruned.kept_bytes)
+             : fmt::format("Removed {} ({}) from {}, and kept {} ({})\n",
+                           entries_in_words(pruned.removed), describe_size(pruned.freed_bytes),
+                           printable(folder.string()), pruned.kept,
+                           describe_size(pruned.kept_bytes)));
+  if (pruned.trouble.empty()) return Exit::done;
+  say(pruned.trouble);
+  return Exit::failed;
+}
+
+}  // namespace
+
+Exit cache_command(const Request& request) {
+  if (request.cache_dir == "") throw ArgumentError("--cache-dir is empty; name a folder");
+  const fs::path folder =
+      fs::absolute(request.cache_dir ? fs::path(*request.cache_dir) : default_cache_dir());
+  if (request.action == "prune") {
+    return prune(
+        folder,
+        request.max_size ? parse_size(*request.max_size, "--max-size") : cache_limit_bytes(),
+        request.json);
+  }
+  if (request.max_size) throw ArgumentError("--max-size goes with `kernelcast cache prune`");
+  if (request.action == "verify") return verify(folder, request.json);
+  if (request.action.empty() || request.action == "show") return show(folder, request.json);
+  throw ArgumentError(fmt::format("the cache has no action {}; choose show, verify or prune",
+                                  in_quotes(request.action)));
+}
+
+}  // namespace kernelcast::cli
