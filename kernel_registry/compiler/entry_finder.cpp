@@ -41,12 +41,15 @@ void collect(const clang::DeclContext& scope, Candidates& found, std::set<std::s
   const clang::SourceManager& sources = scope.getParentASTContext().getSourceManager();
   for (clang::Decl* declaration : scope.decls()) {
     const auto place = sources.getExpansionLoc(declaration->getLocation());
-    if (place.isInvalid() || sources.isInSystemHeader(place)) continue;
+    if (place.isInvalid()) continue;
+    // A system header's C function may be one that another source defines.
+    const bool in_system = sources.isInSystemHeader(place);
+    if (in_system && !llvm::isa<clang::FunctionDecl, clang::LinkageSpecDecl>(declaration)) continue;
     if (clang::FunctionDecl* function = declaration->getAsFunction()) {
       if (function->isReferenced() && !function->isDefined()) {
         imported.insert(qualified_name(*function));
       }
-      if (!can_be_named(*function)) continue;
+      if (in_system || !can_be_named(*function)) continue;
       found.push_back({.name = qualified_name(*function),
                        .function = function,
                        .line = sources.getExpansionLineNumber(place),

@@ -87,6 +87,8 @@ std::unique_ptr<llvm::Module> link_sources(std::vector<SourceModule> sources) {
   put_in_order(sources);
 
   llvm::LLVMContext& context = sources.front().module->getContext();
+  // Clang turns this on, and under it the names in linked IR would escape being stripped.
+  context.setDiscardValueNames(false);
   std::string errors;
   auto earlier = context.getDiagnosticHandler();
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));

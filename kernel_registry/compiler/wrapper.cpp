@@ -129,18 +129,21 @@ class WrapperWriter {
     for (std::size_t axis = 0; axis < declared.own_axes; ++axis) {
       lengths.push_back(fmt::format("(length)extents{}[{}]", slot, axis));
     }
-    if (is_setup()) line("static");
+    // What the setup function returns may refer to its arguments.
+    const bool lasting = is_setup() && declared.passing != Passing::value;
+    const auto variable =
+        fmt::format(fmt::runtime(lasting ? "{0}& {1} = *::new {0}" : "{0} {1}"), type, name);
     const auto shape = fmt::format("{}::Shape{{{}}}", type, fmt::join(lengths, ", "));
     if (declared.form == Form::view) {
-      line("{0} {1}((decltype({0}().data()))data{2}, {3});", type, name, slot, shape);
+      line("{}((decltype({}().data()))data{}, {});", variable, type, slot, shape);
     } else if (declared.form == Form::array) {
-      line("{} {}({});", type, name, shape);
+      line("{}({});", variable, shape);
       line("__builtin_memcpy({}.data(), data{}, {});", name, slot, size_bytes(slot));
     } else {
       const auto first = fmt::format("({}::value_type*)data{}", type, slot);
       const auto second =
           declared.form == Form::vector ? fmt::format("{} + {}", first, lengths[0]) : lengths[0];
-      line("{} {}({}, {});", type, name, first, second);
+      line("{}({}, {});", variable, first, second);
     }
   }
 
