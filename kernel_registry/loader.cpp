@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "kernel_registry/crash_site.hpp"
 #include "kernel_registry/line_table.hpp"
@@ -73,13 +74,18 @@ Function* optional_function(void* library, const char* name) {
   return reinterpret_cast<Function*>(::dlsym(library, name));
 }
 
-/// Idle OpenMP threads would spin for 200 ms, on slots that other tasks have by then.
-void shorten_openmp_spinning(void* library) {
-  auto* const set_milliseconds = optional_function<void(int)>(library, "kmp_set_blocktime");
-  if (set_milliseconds != nullptr && std::getenv("KMP_BLOCKTIME") == nullptr &&
+/// Fits LLVM's OpenMP library, if the kernel has it, for a process that is one of many.
+void tame_openmp(void* library) {
+  auto* const get_spin_ms = optional_function<int()>(library, "kmp_get_blocktime");
+  auto* const set_spin_ms = optional_function<void(int)>(library, "kmp_set_blocktime");
+  if (get_spin_ms == nullptr || set_spin_ms == nullptr) return;
+  // Idle threads would spin for 200 ms, on slots that other tasks have by then.
+  if (get_spin_ms() > 1 && std::getenv("KMP_BLOCKTIME") == nullptr &&
       std::getenv("OMP_WAIT_POLICY") == nullptr) {
-    set_milliseconds(1);
+    set_spin_ms(1);
   }
+  // Its first call made this file, which each process that crashes or is killed would leave behind.
+  ::unlink(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", ::getpid(), ::getuid()).c_str());
 }
 
 Signature signature_in(void* library) {
@@ -121,7 +127,7 @@ LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
                                 optional_function<void(int)>(library, setter)};
     if (control.get != nullptr && control.set != nullptr) thread_controls_.push_back(control);
   }
-  shorten_openmp_spinning(library);
+  tame_openmp(library);
 }
 
 std::optional<Failure> LoadedKernel::set_up() const {

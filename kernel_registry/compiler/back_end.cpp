@@ -136,7 +136,8 @@ Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibrari
   specialise(*module, *machine);
   if (requirements.fast_math) allow_fast_math(*module, *machine);
   if (requirements.debug) prepare_for_crashes(*module);
-  run_passes(*module, "default<O3>", machine.get());
+  // O3 moves a function's loads into its callers, and gives them the callers' lines.
+  run_passes(*module, requirements.debug ? "default<O2>" : "default<O3>", machine.get());
   const auto object = emit_object(*module, *machine);
   if (!errors.empty()) throw CompileError(llvm::StringRef(errors).rtrim().str());
   const Bytes linked = link_shared_object(bytes_of({object.data(), object.size()}), named,

@@ -36,6 +36,10 @@ void keep_calls_apart(llvm::Function& function) {
     if (call == nullptr) continue;
     // Two calls of abort that became one would have no line.
     call->setCannotMerge();
+    // A call that never returns shares its line with the instruction that ends its block.
+    if (!call->getDebugLoc() && call->doesNotReturn()) {
+      call->setDebugLoc(call->getParent()->getTerminator()->getDebugLoc());
+    }
     // Code that is inlined into a function without lines loses its own.
     const llvm::Function* const callee = call->getCalledFunction();
     if (function.getSubprogram() == nullptr && callee != nullptr &&

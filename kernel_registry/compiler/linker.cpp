@@ -80,7 +80,8 @@ Bytes run_linker(const std::vector<std::string>& options, const std::string& con
 /// An empty library that is called `path`. A real one is known to the dynamic loader only by its
 /// short name, under which it might find another file or none; linking this pins the path.
 Bytes stand_in_for(const std::string& path) {
-  return run_linker({"--soname=" + path, "--as-needed", path});
+  // Spelt differently, or LLD would take a library that has no name of its own for a repeat.
+  return run_linker({"--soname=/." + path, "--as-needed", path});
 }
 
 std::string where_symbols_were_sought(const std::vector<Library>& libraries) {
