@@ -1,0 +1,1 @@
+kernelcast_tests(cache USES kernelcast::client kernelcast_kernel_registry NEEDS kernelcast)
