@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "harness/programs.hpp"
+#include "kernel_registry/cache_inventory.hpp"
+#include "kernel_registry/libraries.hpp"
 #include "kernel_registry/loader.hpp"
 
 namespace kernelcast::testing {
@@ -69,7 +71,9 @@ struct CacheFixture {
   }
 
   [[nodiscard]] std::vector<fs::path> entries() const {
-    return {fs::directory_iterator(folder), fs::directory_iterator()};
+    std::vector<fs::path> files{fs::directory_iterator(folder), fs::directory_iterator()};
+    std::erase_if(files, [](const fs::path& file) { return file.extension() != ".native"; });
+    return files;
   }
 
   TemporaryFolder root;
@@ -205,16 +209,80 @@ TEST_CASE_METHOD(CacheFixture, "A folder that is removed meanwhile is made again
   CHECK(warnings.text().empty());
 }
 
-TEST_CASE_METHOD(CacheFixture, "Threads that race on an empty cache leave one sound entry") {
+TEST_CASE_METHOD(CacheFixture, "Threads that race on an empty cache compile once") {
+  std::atomic<int> compilations = 0;
   {
     std::vector<std::jthread> threads(4);
     for (auto& thread : threads) {
-      thread = std::jthread([&] { cache.obtain(kernel.id, kernel.packed.body); });
+      thread = std::jthread(
+          [&] { compilations += cache.obtain(kernel.id, kernel.packed.body).compiled ? 1 : 0; });
     }
   }
+  CHECK(compilations == 1);
   CHECK_FALSE(compiles(cache));
   CHECK(entries().size() == 1);
   CHECK(warnings.text().empty());
+}
+
+TEST_CASE_METHOD(CacheFixture, "A folder that another user owns is not used") {
+  compiles(cache);
+  // Only root can give a folder away. Anyone else gets one that root owns and nobody can write to.
+  const bool given_away = ::chown(folder.c_str(), ::geteuid() + 1, -1) == 0;
+  NativeCache theirs(given_away ? folder : "/proc", "", compiler);
+  CHECK_FALSE(theirs.find(kernel.id, kernel.packed.body));
+  CHECK_THAT(
+      theirs.obtain(kernel.id, kernel.packed.body).reason,
+      Contains("the cache is unusable") && Contains(given_away ? "another user owns" : "/proc"));
+  CHECK(warnings.count() == 1);
+}
+
+TEST_CASE_METHOD(CacheFixture, "All users of one bad folder in a process share one warning") {
+  write_file(folder.parent_path(), "a file is in the way");
+  CHECK(compiles(cache));
+  CHECK_FALSE(CacheFolder(folder / "").store(kernel.id.hex() + ".define", {}, {}).empty());
+  CHECK(warnings.count() == 1);
+}
+
+TEST_CASE_METHOD(CacheFixture, "A hit tells why its entry was compiled") {
+  const std::string reason = cache.obtain(kernel.id, kernel.packed.body).reason;
+  CHECK_THAT(reason, Contains("never compiled here before"));
+  CHECK(cache.find(kernel.id, kernel.packed.body)->reason == reason);
+  const auto listed = native_entries(folder, kernel.id.hex().substr(0, 8));
+  REQUIRE(listed.size() == 1);
+  CHECK((listed[0].id == kernel.id && listed[0].reason == reason && listed[0].for_this_host));
+  CHECK(native_entries(folder, answering(1).id.hex()).empty());
+}
+
+TEST_CASE_METHOD(CacheFixture, "Code is not served once its library has changed or gone") {
+  const fs::path library = root.path() / "libmine.so";
+  const std::string original = find_libraries({.libraries = {"libgcc_s.so.1"}}).at(0).path;
+  fs::copy_file(original, library);
+  kernel = compiler.define(Source::text("int answer(void) { return 42; }", Language::c),
+                           {.libraries = {library}});
+  CHECK(cache.obtain(kernel.id, kernel.packed.body).compiled);
+  CHECK(cache.find(kernel.id, kernel.packed.body));
+
+  replace_file(library, read_file(original).span());
+  CHECK_FALSE(cache.find(kernel.id, kernel.packed.body));
+  CHECK_FALSE(native_entries(folder).at(0).for_this_host);
+  CHECK_THAT(cache.obtain(kernel.id, kernel.packed.body).reason,
+             Contains("the library " + library.string() + " differs"));
+
+  fs::remove(library);
+  CHECK_FALSE(cache.find(kernel.id, kernel.packed.body));
+  CHECK_THROWS_AS(cache.obtain(kernel.id, kernel.packed.body), MissingLibrary);
+}
+
+TEST_CASE("A reason names each fact that differs and both of its values") {
+  const BuildFacts now = host_facts("");
+  CHECK(differences(now, now).empty());
+  for (std::size_t index = 0; index < now.size(); ++index) {
+    BuildFacts before = now;
+    before[index] = {now[index].subject, "older", {}};
+    CHECK(key_of({}, before) != key_of({}, now));
+    CHECK(differences(before, now) ==
+          std::vector{now[index].subject + " differs: it was older and is " + now[index].shown});
+  }
 }
 
 TEST_CASE("The default cache folder comes from the environment") {
