@@ -10,6 +10,6 @@ add_custom_target(examples)
 add_dependencies(examples mandelbrot kernelcast)
 
 # Nothing links these: Kernelcast compiles them at run time. Here they get warnings and the linter.
-add_library(example_kernels OBJECT mandelbrot/kernel.cpp sweep/projectile.c)
+add_library(example_kernels OBJECT collatz/longest.c mandelbrot/kernel.cpp sweep/projectile.c)
 kernelcast_set_defaults(example_kernels)
 target_link_libraries(example_kernels PRIVATE kernelcast::client)

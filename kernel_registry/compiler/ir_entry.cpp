@@ -6,7 +6,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
 #include <kernelcast/error.hpp>
@@ -158,18 +157,6 @@ class RowWriter {
   std::vector<llvm::Value*> copies_;
 };
 
-/// Infinities and NaNs keep their meaning.
-void allow_fast_math(llvm::Module& module) {
-  llvm::FastMathFlags flags = llvm::FastMathFlags::getFast();
-  flags.setNoInfs(false);
-  flags.setNoNaNs(false);
-  for (llvm::Function& function : module) {
-    for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setFastMathFlags(flags);
-    }
-  }
-}
-
 }  // namespace
 
 IrEntry plan_ir_entry(llvm::Module& module, const compiler_protocol::DefineRequest& request) {
@@ -180,15 +167,9 @@ IrEntry plan_ir_entry(llvm::Module& module, const compiler_protocol::DefineReque
   }
   llvm::Function& entry = find_entry(module, request.entry);
   const std::string name = name_of(entry);
-  if (!request.setup.empty()) {
-    throw CompileError(fmt::format(
-        "{}: an entry in LLVM IR can't have a setup; add a C file whose entry and setup call it",
-        name));
-  }
   const TypedShapes typed = parse_typed_shapes(request.shapes);
   CallPlan plan = plan_call(read_ir_prototype(entry, name, typed), typed.shapes);
   RowWriter(entry, plan.signature).write();
-  if (request.requirements.fast_math) allow_fast_math(module);
   return {name, std::move(plan.signature)};
 }
 

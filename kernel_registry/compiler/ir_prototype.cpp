@@ -118,11 +118,12 @@ class PrototypeReader {
     }
     Declared declared{.name = name,
                       .spelling = "ptr",
-                      .form = Form::pointer,
                       .element = Element::of(is_sequence ? Kind::uint8 : kind),
                       .kind_at_rank_one = kind,
                       .writable = shape.direction.value_or(Role::input) != Role::input};
+    // Otherwise it is one value, as a reference is.
     if (shape.axes || is_sequence) {
+      declared.form = Form::pointer;
       declared.axes.resize(1);
       declared.own_axes = 1;
     }

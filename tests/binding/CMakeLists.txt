@@ -1,0 +1,1 @@
+kernelcast_tests(binding USES kernelcast_kernel_registry NEEDS kernelcast-compiler)
