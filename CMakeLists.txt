@@ -8,6 +8,7 @@ option(KERNELCAST_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/add_kernel.cmake)
 
 foreach(folder support wire kernel_registry scheduler worker client cli)
   add_subdirectory(${folder})
