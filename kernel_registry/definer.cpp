@@ -103,6 +103,10 @@ std::vector<std::filesystem::path> inputs_of(const Source& source, const DefineR
   return inputs;
 }
 
+DefineRequest least_request() {
+  return request_for(Source::text("int f(void) { return 0; }", Language::c), {});
+}
+
 /// Empty if there is none, which is no error until something has to be compiled.
 std::string find_helper() {
   try {
@@ -126,7 +130,12 @@ struct Definer::State {
     std::optional<SourceHistory> history;  ///< Only if the compiler ran.
   };
 
-  explicit State(const std::filesystem::path& cache_dir) : folder(cache_dir) {}
+  explicit State(const std::filesystem::path& cache_dir) : folder(cache_dir) {
+    // Most of a process's first look-up goes to starting the hash library and paging code in.
+    Circumstances circumstances = helper_now();
+    add_circumstances(circumstances, least_request());
+    defined.rehearse(define_key(circumstances));
+  }
 
   Obtained obtain(const DefineRequest& request, bool is_text) {
     const Circumstances helper = helper_now();
@@ -160,10 +169,7 @@ struct Definer::State {
   Observations observe_compiler(const Circumstances& helper) {
     const std::scoped_lock lock(observing);
     if (!Inspector().confirms(compiler_files)) {
-      compiler_files =
-          run_front_end(request_for(Source::text("int f(void) { return 0; }", Language::c), {}),
-                        helper)
-              ->observations;
+      compiler_files = run_front_end(least_request(), helper)->observations;
     }
     return compiler_files;
   }
