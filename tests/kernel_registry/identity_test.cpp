@@ -131,6 +131,61 @@ TEST_CASE_METHOD(Defining, "The ID changes with whatever can change behaviour") 
   CHECK(id(callee, "K=1", "out x[n]") == ids[0]);
 }
 
+TEST_CASE_METHOD(Defining, "The ID ignores file times and how a header is found") {
+  const TemporaryFolder folder;
+  const std::string header = "#include <assert.h>\nstatic int g(int x) { assert(x); return x; }";
+  const auto path =
+      write_file(folder.path() / "a.c", "#include \"g.h\"\nint f(int x) { return g(x); }");
+  const auto header_path = write_file(folder.path() / "g.h", header);
+  const auto id = compiler.define(Source::file(path), {}).id.hex();
+  for (const auto& file : {path, header_path}) {
+    std::filesystem::last_write_time(file, last_write_time(file) - std::chrono::hours(1000));
+  }
+  CHECK(compiler.define(Source::file(path), {}).id.hex() == id);
+  CHECK(c("#include <g.h>\nint f(int x) { return g(x); }", {.include_dirs = {folder.path()}})
+            .id.hex() == id);
+  CHECK(c(header + "int f(int x) { return g(x); }", {.entry = "f", .defines = {"UNUSED=1"}})
+            .id.hex() == id);
+}
+
+TEST_CASE_METHOD(Defining, "Each option changes the ID") {
+  const std::string code = R"(struct State { int bias; };
+    struct State *one(void) { static struct State state = {1}; return &state; }
+    struct State *two(void) { static struct State state = {2}; return &state; }
+    int f(struct State *state, int x) { return x + state->bias; }
+    int g(struct State *state, int x) { return x - state->bias; })";
+  const KernelOptions base{.entry = "f", .setup = "one"};
+  std::vector<KernelOptions> all(7, base);
+  all[1].entry = "g";
+  all[2].setup = "two";
+  all[3].libraries = {"m"};
+  all[4].fast_math = true;
+  all[5].openmp = true;
+  all[6].debug = true;
+#ifdef __x86_64__
+  all.emplace_back(base).min_cpu = "x86-64-v2";
+  all.emplace_back(base).min_cpu = "x86-64-v3";
+#endif
+  std::set<KernelId> ids;
+  for (const auto& options : all) {
+    const KernelId id = c(code, options).id;
+    CHECK(ids.insert(id).second);
+    CHECK(CompilerClient().define(Source::text(code, Language::c), options).id == id);
+    CHECK((c("// A line more.\n" + code, options).id == id) == !options.debug);
+  }
+}
+
+TEST_CASE_METHOD(Defining, "The ID follows the names and lines that the code can observe") {
+  const std::string line = "int f(void) { return __LINE__; }";
+  CHECK(c(line).id != c("\n" + line).id);
+  CHECK(c("int f(int i) { return __func__[i]; }").id !=
+        c("int g(int i) { return __func__[i]; }").id);
+  CHECK(cpp("struct A {}; void f() { throw A(); }").id !=
+        cpp("struct B {}; void f() { throw B(); }").id);
+  const std::string plain = "int f(int x) { return x; }";
+  CHECK(cpp("extern \"C\" int rand(); int unused = rand();" + plain).id != cpp(plain).id);
+}
+
 TEST_CASE_METHOD(Defining, "Parameters count in the ID by position and not by name") {
   const auto id = c("int f(int a, int b) { return a - b; }").id;
   CHECK(c("int f(int b, int a) { return b - a; }").id == id);
