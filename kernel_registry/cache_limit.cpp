@@ -64,22 +64,34 @@ Survey survey(const CacheFiles& files, bool emptying) {
   return found;
 }
 
-off_t count_in(const CacheFiles& files) {
-  const auto status = files.status_of(count_name);
-  return status ? status->st_size : 0;
-}
+/// Sets the count to what a survey measures, plus what others add during that survey.
+class Correction {
+ public:
+  explicit Correction(const CacheFiles& files)
+      : files_(&files), count_(files.open_file(count_name, O_WRONLY | O_CREAT)) {
+    if (count_) ::fstat(count_.get(), &before_);
+  }
 
-/// What others added to the count since it was `before` stays in it.
-void correct_count(const CacheFiles& files, off_t before, std::uint64_t measured_bytes) {
-  const off_t count = static_cast<off_t>(measured_bytes / block_bytes) +
-                      std::max<off_t>(count_in(files) - before, 0);
-  const Descriptor file = files.open_file(count_name, O_WRONLY | O_CREAT);
-  if (count == 0 || !file || ::ftruncate(file.get(), count) != 0) files.remove(count_name);
-}
+  void apply(std::uint64_t measured_bytes) const {
+    // Each correction makes a new file. One that was overtaken knows nothing of the latest entries.
+    const auto now = files_->status_of(count_name);
+    if (!now || (count_ && now->st_ino != before_.st_ino)) return;
+    const off_t blocks = static_cast<off_t>(measured_bytes / block_bytes) +
+                         std::max<off_t>(now->st_size - before_.st_size, 0);
+    if (!files_->remove(count_name) || blocks == 0) return;
+    const Descriptor file = files_->open_file(count_name, O_WRONLY | O_CREAT);
+    if (!file || ::ftruncate(file.get(), blocks) != 0) files_->remove(count_name);
+  }
+
+ private:
+  const CacheFiles* files_;
+  Descriptor count_;  ///< Held open, so that no later count gets its inode.
+  struct stat before_{};
+};
 
 /// Does nothing to entries that fit in `limit_bytes`, and otherwise leaves `goal_bytes` of them.
 Pruned prune(const CacheFiles& files, std::uint64_t limit_bytes, std::uint64_t goal_bytes) {
-  const off_t count_before = count_in(files);
+  const Correction correction(files);
   const Survey found = survey(files, limit_bytes == 0);
   Pruned pruned;
   for (const File& entry : found.entries) pruned.kept_bytes += entry.size_bytes;
@@ -104,7 +116,7 @@ Pruned prune(const CacheFiles& files, std::uint64_t limit_bytes, std::uint64_t g
   for (const std::string& name : found.seen) {
     if (!still_seen.contains(name)) files.remove(name);
   }
-  correct_count(files, count_before, pruned.kept_bytes);
+  correction.apply(pruned.kept_bytes);
   return pruned;
 }
 
@@ -116,7 +128,7 @@ bool add_to_count(const CacheFiles& files, std::uint64_t size_bytes, std::uint64
   const std::string blocks(size_bytes / block_bytes, '\0');
   if (::write(file.get(), blocks.data(), blocks.size()) != std::ssize(blocks)) return false;
   const auto count = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_CUR));
-  return count <= limit_bytes / block_bytes &&
+  return before.st_size != 0 && count <= limit_bytes / block_bytes &&
          before.st_mtime / day_s == std::time(nullptr) / day_s;
 }
 
@@ -124,10 +136,10 @@ bool add_to_count(const CacheFiles& files, std::uint64_t size_bytes, std::uint64
 
 std::uint64_t parse_size(std::string_view text, std::string_view origin) {
   double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  const auto [rest, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
   std::string unit;
-  for (const char letter : std::string_view(rest, end)) {
+  for (const char letter : text.substr(rest - text.data())) {
     if (letter != ' ') unit += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   }
   if (const auto power = unit.empty() ? units.npos : units.find(unit[0]); power != units.npos) {
