@@ -11,5 +11,6 @@ int main(int argc, char** argv) {
   const kernelcast::TemporaryFolder cache;
   ::setenv("KERNELCAST_CACHE_DIR", cache.path().c_str(), 1);
   ::unsetenv("KERNELCAST_CLUSTER");
+  ::unsetenv("KERNELCAST_CACHE_SIZE");
   return Catch::Session().run(argc, argv);
 }
