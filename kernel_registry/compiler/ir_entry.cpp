@@ -56,7 +56,10 @@ llvm::Function& find_entry(llvm::Module& module, const std::string& entry) {
     if (function.isDeclarationForLinker()) continue;
     if (!entry.empty() && function.getName() == entry) return function;
     defined.push_back(&function);
-    if (!function.isDiscardableIfUnused()) exported.push_back(&function);
+    // Rust's standard library exports its unwinder's routine from every library that uses it.
+    if (!function.isDiscardableIfUnused() && function.getName() != "rust_eh_personality") {
+      exported.push_back(&function);
+    }
     if (name_of(function) == entry || llvm::demangle(function.getName()) == entry) {
       named.push_back(&function);
     }

@@ -140,8 +140,10 @@ TEST_CASE_METHOD(Producers, "An entry in IR is named as it is or demangled") {
   const std::string code = R"(
     define i32 @_ZN4unit3oneEv() { ret i32 1 }
     define i32 @_ZN5crate3two17h0123456789abcdefE() { ret i32 2 }
+    define i32 @rust_eh_personality() { ret i32 0 }
     define internal i32 @three() { ret i32 3 })";
-  CHECK_THAT(ir_error(code), Contains("unit::one(), crate::two") && !Contains("three"));
+  CHECK_THAT(ir_error(code),
+             Contains("unit::one(), crate::two") && !Contains("rust") && !Contains("three"));
   CHECK_THAT(ir_error(code, {.entry = "four"}), Contains("no function four; it has unit::one()"));
   CHECK(result<int>(ir(code, {.entry = "unit::one"})) == 1);
   CHECK(ir(code, {.entry = "_ZN4unit3oneEv"}).name == "unit::one");
