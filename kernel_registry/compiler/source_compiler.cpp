@@ -102,7 +102,7 @@ std::vector<std::string> option_flags(const Requirements& options) {
   if (options.debug) {
     add("-gdwarf-4", "-gline-tables-only", "-gno-column-info", "-fdebug-compilation-dir=.");
   }
-  if (!options.min_cpu.empty()) add("-march=" + options.min_cpu);
+  if (!options.min_cpu.empty()) flags.push_back("-march=" + options.min_cpu);
   return flags;
 }
 

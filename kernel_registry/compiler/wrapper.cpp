@@ -164,7 +164,7 @@ class WrapperWriter {
     }
     auto name = fmt::format("argument{}", index);
     if (declared.form == Form::function) {
-      const auto adapter = fmt::format("__kernelcast_adapter{}", *slot);
+      auto adapter = fmt::format("__kernelcast_adapter{}", *slot);
       if (declared.passing != Passing::lvalue_reference) return adapter;
       line("{}{}&& {} = {};", is_setup() ? "static " : "", type, name, adapter);
       return name;

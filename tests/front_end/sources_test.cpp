@@ -26,6 +26,32 @@ TEST_CASE_METHOD(Making, "Files in three languages make one kernel in any order"
   CHECK(int_from(files(sources, {.entry = "from_cpp"}), 4) == 12);
 }
 
+TEST_CASE_METHOD(Making, "Files share templates and exceptions under every option") {
+  write("shared.hpp", R"(#include <vector>
+    struct Negative { int value; };
+    inline int calls = 0;
+    std::vector<int> repeat(int n);
+    extern "C" int add(int, int);)");
+  const File entry{"f.cpp", R"(#include "shared.hpp"
+    int f(int n) {
+      calls = 0;
+      try { return add(repeat(n).at(0), calls); } catch (const Negative& bad) { return bad.value; }
+    })"};
+  const File thrower{"repeat.cpp", R"(#include "shared.hpp"
+    std::vector<int> repeat(int n) {
+      if (n < 0) throw Negative{n};
+      ++calls;
+      return std::vector<int>(n, 10 * n);
+    })"};
+  const File adder{"add.c", "int add(int a, int b) { return a + b; }"};
+  const bool all = GENERATE(false, true);
+  const KernelOptions options{.fast_math = all, .openmp = all, .debug = all};
+  CalledKernel f(files({entry, thrower, adder}, options));
+  CHECK(as<int>(f({one(3)})) == 31);
+  CHECK(as<int>(f({one(-3)})) == -3);
+  CHECK(files({adder, thrower, entry}, options).id == f.definition().id);
+}
+
 TEST_CASE_METHOD(Making, "Constructors run in the order of their files") {
   const auto appending = [](const std::string& digit) {
     return File{digit + ".cpp",

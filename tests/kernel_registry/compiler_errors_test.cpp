@@ -158,7 +158,7 @@ TEST_CASE_METHOD(Defining, "A path that is no source file is an ArgumentError") 
   CHECK_THAT(error(folder.path() / "absent.c"), Contains("absent.c: No such file"));
   CHECK_THAT(error(folder.path()), Contains(folder.path().string() + " is a folder"));
   CHECK_THAT(error(write_file(folder.path() / "k.f90", "end")),
-             Contains("k.f90: a source file ends in .c, .cpp, .cc or .cxx"));
+             Contains("k.f90: a source file ends in .c, .cpp, .cc, .cxx, .ll or .bc"));
 }
 
 }  // namespace
