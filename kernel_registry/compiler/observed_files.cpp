@@ -20,7 +20,7 @@ namespace vfs = llvm::vfs;
 class ObservedFiles::Record {
  public:
   /// Two answers to one question mean that a file changed while Clang ran.
-  void note(Question question, const std::string& path, std::string answer,
+  void note(Question question, const std::string& path, const std::string& answer,
             std::optional<FileNumber> file = std::nullopt) {
     source_looks = source_looks || in_source;
     const auto [place, is_new] = places_.try_emplace({question, path}, seen.size());
@@ -113,15 +113,19 @@ class RecordingFile final : public vfs::File {
 class Listing final : public vfs::detail::DirIterImpl {
  public:
   explicit Listing(std::vector<vfs::directory_entry> entries) : entries_(std::move(entries)) {
-    increment();
+    advance();
   }
 
   std::error_code increment() override {
-    CurrentEntry = next_ < entries_.size() ? entries_[next_++] : vfs::directory_entry();
+    advance();
     return {};
   }
 
  private:
+  void advance() {
+    CurrentEntry = next_ < entries_.size() ? entries_[next_++] : vfs::directory_entry();
+  }
+
   std::vector<vfs::directory_entry> entries_;
   std::size_t next_ = 0;
 };
