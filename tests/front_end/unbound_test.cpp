@@ -99,16 +99,23 @@ TEST_CASE_METHOD(Making, "A setup function may keep pointers to its arguments") 
       for (int i = 0; i < n; ++i) table[i] = f(table[i]);
       return new Model(name, table);
     }
-    void look(const Model& model, int i, std::string& text) {
-      text = model.name + std::to_string(model.table[i]);
+    void look(const Model& model, int i, char* text) {
+      (model.name + std::to_string(model.table[i])).copy(text, 64);
     })",
-                                {.shapes = "table[n] out text", .setup = "load"});
+                                {.shapes = "table[n] out text[64]", .setup = "load"});
   CHECK(describe(kernel.signature) ==
         "(i: int32) -> string, after binding (name: string, table: int32[n], f: (int32) -> int32)");
   CalledKernel look = bound(kernel, {{"name", characters("a name too long to be kept inline: ")},
                                      {"table", many<int>({1, 2, 3})},
                                      {"f", c("int f(int x) { return 11 * x; }")}});
   CHECK(string_of(look({one(2)})) == "a name too long to be kept inline: 33");
+}
+
+TEST_CASE_METHOD(Making, "An entry returns a string after its setup's arguments are bound") {
+  const Definition kernel = c(R"(const char *keep(const char *text) { return text; }
+                                 const char *f(const char *kept, int i) { return kept + i; })",
+                              {.setup = "keep"});
+  CHECK(string_of(bound(kernel, {{"text", characters("abcd")}})({one(1)})) == "bcd");
 }
 
 TEST_CASE_METHOD(Making, "The entry and its setup function may use the same names") {
