@@ -92,6 +92,8 @@ compiler_protocol::Reply bind_to(Definition definition, std::vector<Argument> ar
   llvm::Module& module = *kernel.module;
   std::vector<std::string> texts = renumber_assertions(module, kernel.definition.texts);
 
+  renumber_emitted_slots(module, bound.fates);
+
   Parts parts(module, bound.fates.size());
   for (const Argument& argument : arguments) {
     if (argument.callee_body.empty()) continue;

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 
 #include "kernel_registry/compiler/ir_functions.hpp"
+#include "kernel_registry/compiler/row_function.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -57,6 +58,23 @@ void fill_bound_inouts(llvm::Function& row, std::span<const SlotFate> fates) {
     builder
         .CreateMemCpy(data, {}, add_elements(*row.getParent(), *initial), {}, initial->data.size())
         ->setMetadata(filling_mark, llvm::MDNode::get(row.getContext(), {}));
+  }
+}
+
+void renumber_emitted_slots(llvm::Module& module, std::span<const SlotFate> fates) {
+  llvm::Function* emit = module.getFunction(emit_symbol);
+  if (emit == nullptr) return;
+  for (llvm::User* user : emit->users()) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    const auto* slot = call != nullptr && call->arg_size() > 1
+                           ? llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(1))
+                           : nullptr;
+    if (slot == nullptr || slot->getZExtValue() >= fates.size() ||
+        !fates[slot->getZExtValue()].slot) {
+      throw CompileError("its code returns a value that its signature doesn't have");
+    }
+    call->setArgOperand(1,
+                        llvm::ConstantInt::get(slot->getType(), *fates[slot->getZExtValue()].slot));
   }
 }
 

@@ -7,7 +7,8 @@
 
 namespace llvm {
 class Function;
-}
+class Module;
+}  // namespace llvm
 
 namespace kernelcast::compiler {
 
@@ -16,5 +17,8 @@ void fill_bound_inouts(llvm::Function& row, std::span<const SlotFate> fates);
 
 /// Replaces `function` with one that has only the slots that stay, and returns that.
 llvm::Function* drop_bound_slots(llvm::Function& function, std::span<const SlotFate> fates);
+
+/// Gives the returned arrays and strings their new slots.
+void renumber_emitted_slots(llvm::Module& module, std::span<const SlotFate> fates);
 
 }  // namespace kernelcast::compiler

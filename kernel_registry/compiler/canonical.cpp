@@ -46,6 +46,19 @@ void internalise(llvm::Module& module, const RuntimeLibraries& libraries) {
   }
 }
 
+/// Clang lists an inline variable with a constructor in `llvm.used`, whose names `strip` keeps.
+void number_constructed_variables(llvm::Module& module) {
+  const auto* list = module.getNamedGlobal("llvm.global_ctors");
+  if (list == nullptr || !list->hasInitializer()) return;
+  unsigned count = 0;
+  for (const llvm::Value* entry : list->getInitializer()->operand_values()) {
+    auto* variable = llvm::dyn_cast_or_null<llvm::GlobalVariable>(
+        llvm::cast<llvm::Constant>(entry)->getAggregateElement(2));
+    if (variable == nullptr || !variable->hasLocalLinkage()) continue;
+    variable->setName("constructed." + llvm::Twine(count++));
+  }
+}
+
 void drop_empty_root_lists(llvm::Module& module) {
   for (const char* name : root_lists) {
     auto* list = module.getNamedGlobal(name);
@@ -205,6 +218,7 @@ std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibrari
                                       bool keep_debug) {
   make_portable(module);
   internalise(module, libraries);
+  number_constructed_variables(module);
   const auto texts = extract_assertions(module);
   // Names go first, so that no pass mistakes a user's function for the library's of that name.
   const std::string strip = keep_debug ? "strip-nondebug" : "strip";

@@ -54,7 +54,6 @@ class Reading {
   Reading(const DefineRequest& request, const Names& not_builtin, ObservedFiles& observed,
           llvm::LLVMContext& context)
       : request_(request),
-        shapes_(parse_shapes(request.shapes)),
         finder_(files_of(request), request.entry, request.setup),
         units_(request.sources.size()) {
     for (std::size_t index = 0; index < units_.size(); ++index) {
@@ -147,11 +146,11 @@ class Reading {
     if (entry.function == nullptr) return wrap_ir_entry(entry.source, entry.name);
     CallPlan plan;
     if (request_.setup.empty()) {
-      plan = read_call(parsed(entry), shapes_);
+      plan = read_call(parsed(entry), parse_shapes(request_.shapes));
     } else {
       const Candidate setup = finder_.setup();
       refuse_setup_in_ir(setup.source);
-      CallPlans plans = read_calls(parsed(entry), parsed(setup), shapes_);
+      CallPlans plans = read_calls(parsed(entry), parsed(setup), parse_shapes(request_.shapes));
       action_of(setup).add_wrapper(*setup.function, plans.setup, Purpose::setup);
       plan = std::move(plans.entry);
     }
@@ -160,7 +159,6 @@ class Reading {
   }
 
   const DefineRequest& request_;
-  std::vector<Shape> shapes_;
   EntryFinder finder_;
   std::vector<Unit> units_;
   Names redefined_;

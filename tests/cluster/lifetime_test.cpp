@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 namespace {
 
 /// How often any thread of this process's descendants has left a CPU.
-long switches_below(pid_t parent) {
+[[maybe_unused]] long switches_below(pid_t parent) {
   long count = 0;
   for (const pid_t pid : descendants_of(parent)) {
     for (const auto& thread : fs::directory_iterator(proc(pid) / "task")) {
@@ -43,7 +43,7 @@ Process start_doomed_client(const fs::path& folder, std::vector<std::string> env
 
 }  // namespace
 
-#if !__has_feature(thread_sanitizer)  // Whose own thread wakes ten times a second.
+#ifndef __SANITIZE_THREAD__  // Whose own thread wakes ten times a second.
 TEST_CASE("an idle cluster doesn't wake at all") {
   Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
   cluster.add_worker("a", 2);

@@ -192,5 +192,15 @@ TEST_CASE_METHOD(Defining, "Parameters count in the ID by position and not by na
   CHECK(c("int f(int a, int b) { return b - a; }").id != id);
 }
 
+TEST_CASE_METHOD(Defining, "The ID survives renaming an inline variable that has a destructor") {
+  const auto with_name = [&](const std::string& name) {
+    return cpp("struct P { int a; ~P() {} }; inline P " + name + "{1}; int f() { return " + name +
+                   ".a; }",
+               {.entry = "f"})
+        .id.hex();
+  };
+  CHECK(with_name("first") == with_name("second"));
+}
+
 }  // namespace
 }  // namespace kernelcast::testing
