@@ -12,7 +12,8 @@ void new_kernel();
 void define_again();
 void restarted_worker();
 
-/// Prints the seconds that this process's first definition takes: of a file, or of "text".
-void print_first_define(const std::string& file);
+/// Prints the seconds that this process's first three definitions take: two of text, and one of
+/// `file`. The first includes all that is done once in a process.
+void print_define_times(const std::string& file);
 
 }  // namespace kernelcast::bench

@@ -12,9 +12,12 @@ namespace {
 constexpr const char* row_format = "  {:<34} {:>28} {:>28} {:>8}  {}\n";
 
 std::string summary(const std::vector<double>& samples, Unit unit) {
+  const auto shown = [&](double sample) {
+    const double value = sample * unit.scale;
+    return value < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.0f}", value);
+  };
   const auto [least, most] = std::ranges::minmax(samples);
-  return fmt::format("{:.5g} {} ({:.5g}-{:.5g})", median(samples) * unit.scale, unit.name,
-                     least * unit.scale, most * unit.scale);
+  return fmt::format("{} {} ({}-{})", shown(median(samples)), unit.name, shown(least), shown(most));
 }
 
 }  // namespace

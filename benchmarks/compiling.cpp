@@ -1,5 +1,7 @@
 // What it costs to define a kernel, for the first time and again, and to get it from the cache.
 #include <csignal>
+#include <iterator>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -20,6 +22,8 @@ namespace {
 using Norm = double(std::span<const double>);
 constexpr std::array<double, 2> sides{3, 4};
 constexpr const char* twice_text = "int twice(int x) { return 2 * x; }";
+
+constexpr const char* thrice_text = "int thrice(int x) { return 3 * x; }";
 
 KernelOptions norm_options() { return {.shapes = "x[n]"}; }
 
@@ -68,21 +72,26 @@ double median_of_many_s(const Work& work) {
   return median(samples);
 }
 
-/// Starts this program again, to have it run `print_first_define`.
-double in_new_process_s(const std::string& file) {
-  const auto child = testing::run({"/proc/self/exe", {"--first-define", file}});
+/// Starts this program again, to have it run `print_define_times`, and gives one of those times.
+double in_new_process_s(const std::string& file, std::size_t which) {
+  const auto child = testing::run({"/proc/self/exe", {"--define-times", file}});
   verify(child.status.ok(), "a new process");
-  return std::stod(child.out);
+  std::istringstream printed(child.out);
+  return std::vector(std::istream_iterator<double>(printed), {}).at(which);
 }
 
 }  // namespace
 
-void print_first_define(const std::string& file) {
-  const bool text = file == "text";
-  const Source source = text ? Source::text(twice_text, Language::c) : Source::file(file);
-  const KernelOptions options = text ? KernelOptions() : norm_options();
-  Definer definer(default_cache_dir());
-  fmt::print("{}", seconds_of([&] { definer.define(source, options); }));
+void print_define_times(const std::string& file) {
+  const Source first = Source::text(thrice_text, Language::c);
+  const Source second = Source::text(twice_text, Language::c);
+  const Source third = Source::file(file);
+  std::optional<Definer> definer;
+  const double first_s =
+      seconds_of([&] { definer.emplace(default_cache_dir()).define(first, {}); });
+  const double second_s = seconds_of([&] { definer->define(second, {}); });
+  const double third_s = seconds_of([&] { definer->define(third, norm_options()); });
+  fmt::print("{} {} {}", first_s, second_s, third_s);
 }
 
 void new_kernel() {
@@ -117,11 +126,13 @@ void define_again() {
     compare({name, microseconds, goal, ours, clang});
   };
   row("text, by one client", under_seconds(50e-6), [&] { return median_of_many_s(define_text); });
-  row("text, first in a new process", under_seconds(50e-6),
-      [&] { return in_new_process_s("text"); });
+  row("text, a new process's first call", under_seconds(50e-6),
+      [&] { return in_new_process_s(file, 0); });
+  row("text, from disk after that", under_seconds(50e-6),
+      [&] { return in_new_process_s(file, 1); });
   row("C file, by one client", under_seconds(5e-3), [&] { return median_of_many_s(define_file); });
-  row("C file, first in a new process", under_seconds(5e-3),
-      [&] { return in_new_process_s(file); });
+  row("C file, from disk in a new process", under_seconds(5e-3),
+      [&] { return in_new_process_s(file, 2); });
   row("bind, by one client", {}, [&] { return median_of_many_s(bind); });
 }
 

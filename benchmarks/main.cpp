@@ -20,13 +20,13 @@ int main(int argc, char** argv) {
   std::vector<std::string> chosen;
   CLI::App app("Measures Kernelcast beside baselines. Run it while the machine is quiet.");
   app.add_option("benchmark", chosen, "Default: all")->check(CLI::IsMember(benchmarks));
-  std::string first_define;
-  app.add_option("--first-define", first_define)->group("");
+  std::string timed_file;
+  app.add_option("--define-times", timed_file)->group("");
   CLI11_PARSE(app, argc, argv);
 
   try {
-    if (!first_define.empty()) {
-      bench::print_first_define(first_define);
+    if (!timed_file.empty()) {
+      bench::print_define_times(timed_file);
       return 0;
     }
     const TemporaryFolder cache;

@@ -130,12 +130,7 @@ struct Definer::State {
     std::optional<SourceHistory> history;  ///< Only if the compiler ran.
   };
 
-  explicit State(const std::filesystem::path& cache_dir) : folder(cache_dir) {
-    // Most of a process's first look-up goes to starting the hash library and paging code in.
-    Circumstances circumstances = helper_now();
-    add_circumstances(circumstances, least_request());
-    defined.rehearse(define_key(circumstances));
-  }
+  explicit State(const std::filesystem::path& cache_dir) : folder(cache_dir) {}
 
   Obtained obtain(const DefineRequest& request, bool is_text) {
     const Circumstances helper = helper_now();

@@ -1,9 +1,6 @@
 #include "kernel_registry/remembered.hpp"
 
 #include <algorithm>
-#include <ctime>
-
-#include <unistd.h>
 
 #include "kernel_registry/blocks.hpp"
 
@@ -55,29 +52,6 @@ SharedResult RememberedResults::find(const Digest& key) {
   auto result = first_confirmed(stored, inspector);
   if (result) keep(key, std::move(stored));
   return result;
-}
-
-void RememberedResults::rehearse(const Digest& key) {
-  const Signature signature{{{"x"}}, {Type()}};
-  const PackedDefinition packed{pack_body({.signature = signature}),
-                                pack_labels("f", signature, {})};
-  Buffer entry;
-  pack_result(entry,
-              {{.packed = packed}, {}, {{{Question::build, "/"}}, true}, std::time(nullptr)});
-  try {
-    const Descriptor file = memory_file("rehearsal");
-    write_all(file.get(), entry.span(), "memory");
-    ::lseek(file.get(), 0, SEEK_SET);
-    entry = read_all(file.get(), "memory");
-  } catch (const Error&) {
-    return;
-  }
-  checksum_of(entry.span());
-  ByteReader reader(entry.span());
-  // No key is all zeros.
-  keep(Digest(), {std::make_shared<const CompilerResult>(unpack_result(reader))});
-  find(Digest());
-  find(key);
 }
 
 void RememberedResults::add(const Digest& key, const SharedResult& result) {

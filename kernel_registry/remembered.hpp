@@ -40,9 +40,6 @@ class RememberedResults {
   /// Null unless there is one whose observations hold now.
   SharedResult find(const Digest& key);
 
-  /// Goes through the steps of finding a result on disk, so that the first real `find` is quick.
-  void rehearse(const Digest& key);
-
   /// Does nothing with one that isn't repeatable.
   void add(const Digest& key, const SharedResult& result);
 
