@@ -12,8 +12,9 @@ build|libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev|for messages and ev
 build|libsodium-dev libxxhash-dev|for keys and hashes
 build|libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev|for options, text, logs and JSON
 build|libpng-dev|to write the demo's picture
-build|catch2 libeigen3-dev g++|for the tests
-tests|libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
+build|catch2|for the tests
+tests|g++ make mount|to test users' builds, and caches on odd file systems
+tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
 tests|rustc|to test the kernel that is written in Rust
 sanitizers|libclang-rt-22-dev|to run the tests under the sanitizers
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources

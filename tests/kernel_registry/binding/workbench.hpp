@@ -7,8 +7,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "../kernel_registry/called_kernel.hpp"
-#include "../kernel_registry/defining.hpp"
+#include "../called_kernel.hpp"
+#include "../defining.hpp"
 
 namespace kernelcast::testing {
 

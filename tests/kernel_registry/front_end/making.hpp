@@ -9,8 +9,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "../kernel_registry/called_kernel.hpp"
-#include "../kernel_registry/defining.hpp"
+#include "../called_kernel.hpp"
+#include "../defining.hpp"
 #include "harness/programs.hpp"
 #include "support/files.hpp"
 
