@@ -121,7 +121,7 @@ void define_again() {
   const auto bind = [&] { return twice.bind<int()>({{"x", 21}}); };
   verify(client.submit(bind()).get() == 42, "twice");
 
-  const auto row = [&](const char* name, std::optional<Goal> goal,
+  const auto row = [&](const char* name, const std::optional<Goal>& goal,
                        const std::function<double()>& ours) {
     compare({name, microseconds, goal, ours, clang});
   };
@@ -161,8 +161,12 @@ void restarted_worker() {
     verify(client.status().workers.at(0).compilations == 0, "the cache");
     return seconds;
   };
+  const auto warm_task = [&] {
+    const auto held = define();
+    return median_of_many_s([&] { verify(client.submit(held, 21).get() == 42, "twice"); });
+  };
   compare({"sent, found in the cache, loaded", microseconds, within_seconds(2e-3), first_task,
-           [&] { return median_of_many_s(task); }, 21});
+           warm_task, 21});
 }
 
 }  // namespace kernelcast::bench

@@ -118,7 +118,8 @@ std::string json_of(const Findings& findings) {
 Exit explain_command(const Request& request) {
   NamedKernel kernel(request);
   const KernelId& id = kernel.definition().id;
-  Findings findings{kernel, native_entries(default_cache_dir(), id.hex())};
+  Findings findings{kernel,
+                    native_entries(request.cache_dir.value_or(default_cache_dir()), id.hex())};
   if (cluster_file_of(request)) findings.cluster = kernel.session().explain(id);
   print(request.json ? json_of(findings) : text_of(findings));
   return Exit::done;

@@ -154,22 +154,26 @@ class CommandLine {
     CLI::App& explain =
         add("explain", "Say why a kernel last compiled, and where it is loaded", explain_command);
     add_kernel(explain);
+    add_cache_dir(explain);
     explain.footer(explain_help);
 
     CLI::App& cache = add("cache", "Show, verify or prune this host's cache", cache_command);
     cache.add_option("ACTION", request_.action, "show (the default), verify or prune")
         ->check(CLI::IsMember({"show", "verify", "prune"}).description(""))
         ->type_name("");
-    cache
-        .add_option("--cache-dir", request_.cache_dir,
-                    "Else KERNELCAST_CACHE_DIR, or under XDG_CACHE_HOME")
-        ->check(check_not_empty)
-        ->type_name("DIR");
+    add_cache_dir(cache);
     cache
         .add_option("--max-size", request_.max_size,
                     "Prune down to this, such as 200M; 0 empties it")
         ->type_name("SIZE");
     cache.footer(cache_help);
+  }
+
+  void add_cache_dir(CLI::App& app) {
+    app.add_option("--cache-dir", request_.cache_dir,
+                   "Else KERNELCAST_CACHE_DIR, or under XDG_CACHE_HOME")
+        ->check(check_not_empty)
+        ->type_name("DIR");
   }
 
   void add_common_flags(CLI::App& app) {

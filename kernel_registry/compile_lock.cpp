@@ -25,9 +25,13 @@ constexpr std::chrono::milliseconds longest_pause(20);
 
 }  // namespace
 
-CompileLock::CompileLock(CacheFiles files, std::string entry, const std::atomic<bool>& stop)
+CompileLock::CompileLock(CacheFiles files, std::string entry, const std::atomic<bool>& stop,
+                         const std::function<void()>& on_waiting)
     : files_(std::move(files)), entry_(std::move(entry)) {
-  while (!try_to_take() && !files_.gone() && watch(stop) == Holder::lost) ++number_;
+  for (; !try_to_take() && !files_.gone(); ++number_) {
+    if (number_ == 0 && on_waiting) on_waiting();
+    if (watch(stop) == Holder::finished) break;
+  }
 }
 
 std::string CompileLock::name_of(unsigned number) const {

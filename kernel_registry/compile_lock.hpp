@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "kernel_registry/cache_files.hpp"
@@ -20,8 +21,9 @@ class CompileLock {
   static constexpr std::chrono::milliseconds patience{3000};
 
   /// Returns holding the lock; or without it, once another holder has finished or `stop` is set.
-  /// Throws an Error if the folder can't be written to.
-  CompileLock(CacheFiles files, std::string entry, const std::atomic<bool>& stop);
+  /// Throws an Error if the folder can't be written to. `on_waiting` may be empty.
+  CompileLock(CacheFiles files, std::string entry, const std::atomic<bool>& stop,
+              const std::function<void()>& on_waiting);
 
   /// Tells those who wait that the work goes on. May be called from another thread.
   void renew() const;

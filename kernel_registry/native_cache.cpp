@@ -117,7 +117,8 @@ std::optional<NativeCode> NativeCache::load(const Wanted& wanted) {
   const auto content = folder_.load(wanted.name, wanted.key);
   if (!content) return std::nullopt;
   NativeRecord record = NativeRecord::unpack(*content);
-  return NativeCode{sealed_copy(wanted.id, record.code.span()), false, std::move(record.reason)};
+  return NativeCode{sealed_copy(wanted.id, record.code.span()), false, std::move(record.reason),
+                    wanted.facts};
 }
 
 std::optional<NativeCode> NativeCache::find(const KernelId& id, const Bytes& body) {
@@ -129,7 +130,8 @@ std::optional<NativeCode> NativeCache::find(const KernelId& id, const Bytes& bod
   }
 }
 
-NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body) {
+NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body,
+                               const std::function<void()>& on_waiting) {
   const Wanted wanted = identify(id, body);
   if (auto found = load(wanted)) return std::move(*found);
   // Otherwise this code would be served for that ID from now on.
@@ -142,7 +144,7 @@ NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body) {
   std::optional<CompileLock> lock;
   std::string reason;
   try {
-    lock.emplace(CacheFiles::make(folder_.path()), wanted.name, interrupted_);
+    lock.emplace(CacheFiles::make(folder_.path()), wanted.name, interrupted_, on_waiting);
     reason = wanted.why_missing(CacheFiles::make(folder_.path()));
   } catch (const Error& error) {
     folder_.report(error.what());
@@ -169,7 +171,7 @@ NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body) {
     throw;
   }
   finish();
-  return {sealed_copy(id, code.span()), true, std::move(reason)};
+  return {sealed_copy(id, code.span()), true, std::move(reason), wanted.facts};
 }
 
 std::string NativeCache::keep(const Wanted& wanted, const Bytes& code, std::string reason) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,7 @@ struct NativeCode {
   bool compiled = false;
   /// Why it was last compiled, now or when its entry was made: "the CPU differs: ...", say.
   std::string reason;
+  BuildFacts facts;  ///< What it is for, its libraries among them.
 };
 
 /// Safe to use from many threads, and from many processes on one folder. Calls may block.
@@ -39,8 +41,10 @@ class NativeCache {
 
   /// Compiles unless the cache has it, or another process that is compiling it puts it there.
   /// Throws what `CompilerClient::build` and `find_libraries` do, and a CompileError if `id` is not
-  /// that of `body`. Trouble with the folder is only a warning.
-  NativeCode obtain(const KernelId& id, const Bytes& body);
+  /// that of `body`. Trouble with the folder is only a warning. `on_waiting` is called before a
+  /// wait for another process.
+  NativeCode obtain(const KernelId& id, const Bytes& body,
+                    const std::function<void()>& on_waiting = {});
 
   /// From now on `obtain` throws CompilerInterrupted rather than wait for another process or begin
   /// to compile. For shutting down, together with `CompilerClient::interrupt`.

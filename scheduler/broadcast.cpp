@@ -83,6 +83,19 @@ void fail_hopeless_tasks(State& state, const Kernel& kernel) {
   }
 }
 
+void settle(State& state, Worker& worker, Kernel& kernel, KernelState outcome,
+            const std::string& reason) {
+  Holding& holding = worker.kernels.at(kernel.ref);
+  holding = {outcome, holding.sent, state.now, reason};
+  if (!holding.refused()) return;
+  ++kernel.refusals;
+  if (outcome == KernelState::interrupted &&
+      std::ranges::count(kernel.to_remind, worker.peer) == 0) {
+    kernel.to_remind.push_back(worker.peer);
+  }
+  fail_hopeless_tasks(state, kernel);
+}
+
 }  // namespace
 
 void broadcast(State& state, Kernel& kernel) {
@@ -110,20 +123,18 @@ void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& re
   worker.counts = report.counts;
   const auto found = worker.kernels.find(report.kernel);
   if (found == worker.kernels.end()) return;  // It was withdrawn meanwhile.
-  Holding& holding = found->second;
-  if (holding.state != KernelState::received || report.state > KernelState::interrupted) {
+  if (found->second.state != KernelState::received || report.state > KernelState::interrupted) {
     throw FormatError("a worker reported on a kernel that it was not working on");
   }
-  holding = {report.state, holding.sent, state.now, report.reason};
-  if (!holding.refused()) return;
+  settle(state, worker, *state.kernels_by_ref.at(report.kernel), report.state, report.reason);
+}
 
-  Kernel& kernel = *state.kernels_by_ref.at(report.kernel);
-  ++kernel.refusals;
-  if (report.state == KernelState::interrupted &&
-      std::ranges::count(kernel.to_remind, worker.peer) == 0) {
-    kernel.to_remind.push_back(worker.peer);
+void on_load_failed(State& state, Worker& worker, Kernel& kernel, const std::string& reason) {
+  if (worker.holding_of(kernel)->state == KernelState::ready) {
+    settle(state, worker, kernel, KernelState::interrupted, reason);
+  } else {
+    fail_hopeless_tasks(state, kernel);
   }
-  fail_hopeless_tasks(state, kernel);
 }
 
 void on_kernel_needed(State& state, Kernel& kernel) {

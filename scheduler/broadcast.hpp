@@ -13,6 +13,9 @@ void withdraw(State& state, Kernel& kernel);
 
 void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& report);
 
+/// A runner couldn't load what the worker had ready: a library has gone, say.
+void on_load_failed(State& state, Worker& worker, Kernel& kernel, const std::string& reason);
+
 /// Tasks have begun to wait for the kernel: hurries the workers that are behind, and fails the
 /// tasks that none of them can take.
 void on_kernel_needed(State& state, Kernel& kernel);

@@ -71,7 +71,11 @@ void Core::on_client_message(Client& client, const wire::Message& message, const
 void Core::on_worker_message(Worker& worker, const wire::Message& message, const Bytes& records) {
   std::visit(
       Overloaded{
-          [&](const wire::Results& head) { on_results(state_, worker, head, records.span()); },
+          [&](const wire::Results& head) {
+            for (const auto& [kernel, reason] : on_results(state_, worker, head, records.span())) {
+              on_load_failed(state_, worker, *kernel, reason);
+            }
+          },
           [&](const wire::Returned& head) { on_returned(state_, worker, head, records.span()); },
           [&](const wire::KernelReport& report) { on_kernel_report(state_, worker, report); },
           [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
@@ -127,6 +131,7 @@ void Core::remove_worker(Worker& worker) {
   log::info("worker {} left; {} of its tasks go back in the queue", worker.hello.name,
             worker.tasks.size());
   while (!worker.tasks.empty()) requeue_task(state_, worker.tasks.back());
+  if (worker.reserved_for != nullptr) end_reservation(*worker.reserved_for);
   unfile_worker(worker);
   state_.slots -= worker.hello.slots;
   const auto removed = state_.workers.extract(worker.peer);

@@ -34,11 +34,16 @@ bool fits(const Worker& worker, const Lane& lane) {
 
 /// The best lane that the worker can serve, of the client that has the least work under way.
 Lane* choose_lane(State& state, const Worker& worker) {
+  if (Lane* lane = worker.reserved_for) {
+    if (can_serve(worker, *lane) && !lane->client->congested) return lane;
+    end_reservation(*lane);
+  }
   Lane* best = nullptr;
   for (const Client& client : state.ready_clients) {
     if (client.congested || (best != nullptr && best->client->load_ns <= client.load_ns)) continue;
     for (const auto& [rank, lane] : client.ready_lanes) {
-      if (!can_serve(worker, *lane)) continue;
+      if (!can_serve(worker, *lane) || (lane->reserved != nullptr && !fits(worker, *lane)))
+        continue;
       best = lane;
       break;
     }
@@ -84,8 +89,14 @@ void serve(State& state, Worker& worker, std::size_t share) {
   };
   while (wants_more()) {
     Lane* lane = choose_lane(state, worker);
-    // Slots stay idle for a task that needs more of them, or smaller ones would starve it.
-    if (lane == nullptr || !fits(worker, *lane)) break;
+    if (lane == nullptr) break;
+    if (!fits(worker, *lane)) {
+      // Smaller tasks would otherwise take each slot as it came free.
+      lane->reserved = &worker;
+      worker.reserved_for = lane;
+      break;
+    }
+    end_reservation(*lane);
     // Among several clients, the choice is made again after each grain.
     const std::uint64_t turn_ends_ns =
         state.ready_clients.size() > 1 ? worker.load_ns + grain_ns : UINT64_MAX;

@@ -22,6 +22,10 @@ void release(State& state, Kernel& kernel) {
   kernel.unheld_place =
       state.unheld.insert(state.unheld.end(), {&kernel, state.now, kernel.body.size()});
   state.unheld_bytes += kernel.body.size();
+  if (!std::exchange(kernel.ran_while_held, false)) return;
+  for (const auto& [peer, worker] : state.workers) {
+    if (worker.holding_of(kernel) != nullptr) state.mail[peer].add(wire::Unheld{kernel.ref});
+  }
 }
 
 Kernel* next_expired(State& state) {

@@ -38,6 +38,10 @@ void file_worker(State& state, Worker& worker) {
   if (list != nullptr) list->push_back(worker);
 }
 
+void end_reservation(Lane& lane) {
+  if (Worker* worker = std::exchange(lane.reserved, nullptr)) worker->reserved_for = nullptr;
+}
+
 Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options) {
   const auto [entry, is_new] = client.lanes.try_emplace({&kernel, options});
   Lane& lane = entry->second;
@@ -47,6 +51,7 @@ Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOpti
     lane.options = options;
     ++kernel.lanes;
     hold(state, kernel);
+    kernel.ran_while_held = true;
     kernel.had_threads = kernel.had_threads || options.threads > 1;
   }
   return lane;
@@ -64,6 +69,8 @@ void file_lane(State& state, Lane& lane) {
     client.ready_lanes.emplace(*lane.rank, &lane);
     ++lane.kernel->ready_lanes;
   }
+
+  if (lane.waiting.empty()) end_reservation(lane);
 
   const bool is_ready = !client.ready_lanes.empty();
   if (is_ready && !was_ready) state.ready_clients.push_back(client);

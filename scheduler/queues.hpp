@@ -16,6 +16,9 @@ std::uint64_t room_ns(const Worker& worker);
 void file_worker(State& state, Worker& worker);
 void unfile_worker(Worker& worker);
 
+/// Does nothing if the lane has reserved no worker.
+void end_reservation(Lane& lane);
+
 /// Makes it if need be. The caller files it afterwards.
 Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options);
 

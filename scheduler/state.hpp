@@ -71,9 +71,10 @@ struct Kernel {
   std::size_t lanes = 0;
   std::optional<std::list<Unheld>::iterator> unheld_place;
   std::optional<std::list<Kernel*>::iterator> resident_place;
-  KernelRef ref{};           ///< The workers' number for it, while it is resident.
-  std::size_t holdings = 0;  ///< Workers that it was sent to.
-  bool had_threads = false;  ///< Some task of it has asked for more than one slot.
+  KernelRef ref{};              ///< The workers' number for it, while it is resident.
+  std::size_t holdings = 0;     ///< Workers that it was sent to.
+  bool ran_while_held = false;  ///< It has had a task since nobody last held it.
+  bool had_threads = false;     ///< Some task of it has asked for more than one slot.
 
   /// Workers that may need a word once tasks wait: to hurry, or to try again.
   std::vector<PeerId> to_remind;
@@ -98,6 +99,8 @@ struct Lane {
   List<Task> waiting;
   std::size_t unfinished = 0;
   std::optional<Rank> rank;  ///< Its key among the client's ready lanes, while tasks wait.
+  /// The one worker that lets its slots empty for this lane's next task, which needs several.
+  Worker* reserved = nullptr;
 };
 
 struct Client : Hook {
@@ -136,6 +139,7 @@ struct Worker : Hook {
   /// It handed tasks back, so those it runs are longer than expected. It gets no queue until one
   /// of them ends.
   bool stalled = false;
+  Lane* reserved_for = nullptr;
   List<Worker>* filed_in = nullptr;  ///< `State::idle`, `State::roomy` or neither.
 
   [[nodiscard]] std::uint64_t idle_slots() const {

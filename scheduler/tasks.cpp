@@ -59,9 +59,13 @@ Task* current_attempt(Client& client, const Worker& worker, TaskId id, std::uint
   return task != nullptr && task->worker == &worker && task->attempt == attempt ? task : nullptr;
 }
 
-bool deserves_retry(const Task& task, const wire::ResultRecord& result) {
-  return result.outcome == wire::Outcome::failure && task.crashes < task.lane->options.retries &&
-         wire::decode_failure(result.payload).kind == FailureKind::crashed;
+/// A kernel can write over an earlier task's failure, and its worker mustn't be dropped for that.
+Failure failure_in(const wire::ResultRecord& result) {
+  try {
+    return wire::decode_failure(result.payload);
+  } catch (const FormatError& error) {
+    return {FailureKind::cluster, error.what()};
+  }
 }
 
 void count_result(State& state, Worker& worker, const Task& task,
@@ -112,21 +116,29 @@ void on_cancel(State& state, Client& client, ByteSpan records) {
     cancel_task(state, client, reader.get<TaskId>());
 }
 
-void on_results(State& state, Worker& worker, const wire::Results& head, ByteSpan records) {
+std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wire::Results& head,
+                                          ByteSpan records) {
   worker.stalled = false;
   file_worker(state, worker);
+  std::map<Kernel*, std::string> unloadable;
   Client* client = find_client(state, head.client);
-  if (client == nullptr) return;
+  if (client == nullptr) return unloadable;
   wire::Outbox& outbox = state.mail[client->peer];
   const wire::Results forwarded{head.client, worker.hello.name};
   for (ByteReader reader(records); !reader.done();) {
     wire::ResultRecord result = wire::read_result(reader);
     Task* task = current_attempt(*client, worker, result.task, result.attempt);
     if (task == nullptr) continue;
-    if (deserves_retry(*task, result)) {
-      ++task->crashes;
-      requeue_task(state, *task);
-      continue;
+    if (result.outcome == wire::Outcome::failure) {
+      const Failure failure = failure_in(result);
+      const bool retry =
+          failure.kind == FailureKind::crashed && task->crashes < task->lane->options.retries;
+      if (retry) ++task->crashes;
+      if (failure.kind == FailureKind::compile) unloadable[task->lane->kernel] = failure.message;
+      if (retry || failure.kind == FailureKind::compile) {
+        requeue_task(state, *task);
+        continue;
+      }
     }
     count_result(state, worker, *task, result);
     result.queued_s += task->queued_s;
@@ -134,6 +146,7 @@ void on_results(State& state, Worker& worker, const wire::Results& head, ByteSpa
     outbox.add(forwarded, result);
     erase_task(state, *task);
   }
+  return unloadable;
 }
 
 void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteSpan records) {

@@ -141,6 +141,12 @@ struct Urge {
   auto fields() { return std::tie(kernel); }
 };
 
+/// Nobody holds this kernel now, though it stays ready.
+struct Unheld {
+  KernelRef kernel{};
+  auto fields() { return std::tie(kernel); }
+};
+
 /// The worker has no task of this kernel, and drops it.
 struct Forget {
   KernelRef kernel{};
@@ -263,7 +269,7 @@ struct Stop {
 using Message = std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodbye, Offer, Want,
                              Upload, Lookup, Found, Refused, Define, Urge, KernelReport, Tasks,
                              Results, Cancel, Returned, StatusRequest, StatusReply, Stop, Release,
-                             Publish, Done, Forget, Explain, Explanation>;
+                             Publish, Done, Forget, Explain, Explanation, Unheld>;
 
 void encode_message(ByteSink& sink, const Message& message);
 /// Throws FormatError.

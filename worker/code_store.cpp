@@ -7,8 +7,12 @@
 namespace kernelcast::worker {
 
 CodeStore::CodeStore(boost::asio::io_context& io, const std::filesystem::path& cache_dir,
-                     const std::string& cpu, Deliver deliver)
-    : io_(io), deliver_(std::move(deliver)), cache_(cache_dir, cpu, compiler_) {}
+                     const std::string& cpu, Deliver deliver,
+                     std::function<void()> on_library_replaced)
+    : io_(io),
+      deliver_(std::move(deliver)),
+      on_library_replaced_(std::move(on_library_replaced)),
+      cache_(cache_dir, cpu, compiler_) {}
 
 CodeStore::~CodeStore() {
   cache_.interrupt();
@@ -19,13 +23,17 @@ void CodeStore::post(std::function<void(Kernels&)> event) {
   boost::asio::post(io_, [this, event = std::move(event)] { deliver_(event); });
 }
 
-void CodeStore::post_with_code(KernelRef kernel, Descriptor code,
+void CodeStore::post_with_code(KernelRef kernel, NativeCode code,
                                std::function<void(Kernels&)> event) {
-  boost::asio::post(io_,
-                    [this, kernel, code = std::move(code), event = std::move(event)]() mutable {
-                      code_[kernel] = std::move(code);
-                      deliver_(event);
-                    });
+  boost::asio::post(
+      io_, [this, kernel, code = std::move(code), event = std::move(event)]() mutable {
+        code_[kernel] = std::move(code.file);
+        for (const BuildFact& fact : code.facts) {
+          Digest& known = known_files_.try_emplace(fact.shown, fact.identity).first->second;
+          if (std::exchange(known, fact.identity) != fact.identity) on_library_replaced_();
+        }
+        deliver_(event);
+      });
 }
 
 void CodeStore::look_up(const wire::Define& definition) {
@@ -33,9 +41,10 @@ void CodeStore::look_up(const wire::Define& definition) {
     const KernelRef ref = definition.kernel;
     try {
       if (auto code = cache_.find(definition.id, definition.body)) {
-        return post_with_code(
-            ref, std::move(code->file),
-            [ref, why = code->reason](Kernels& kernels) { kernels.on_cache_hit(ref, why); });
+        auto event = [ref, why = code->reason](Kernels& kernels) {
+          kernels.on_cache_hit(ref, why);
+        };
+        return post_with_code(ref, std::move(*code), std::move(event));
       }
     } catch (const std::exception& error) {
       // Building meets the same trouble, and reports it.
@@ -51,15 +60,17 @@ void CodeStore::build(const wire::Define& definition) {
     const std::string name = definition.id.hex().substr(0, 12);
     try {
       const Time began = Clock::now();
-      NativeCode code = cache_.obtain(definition.id, definition.body);
-      const bool compiled = code.compiled;
-      if (compiled)
+      NativeCode code = cache_.obtain(definition.id, definition.body, [&] {
+        post([ref](Kernels& kernels) { kernels.on_build_waiting(ref); });
+      });
+      if (code.compiled) {
         log::info("compiled {} in {:.3f} s: {}", name, seconds_between(began, Clock::now()),
                   code.reason);
-      post_with_code(ref, std::move(code.file),
-                     [ref, compiled, why = code.reason](Kernels& kernels) {
-                       kernels.on_built(ref, compiled, why);
-                     });
+      }
+      auto event = [ref, compiled = code.compiled, why = code.reason](Kernels& kernels) {
+        kernels.on_built(ref, compiled, why);
+      };
+      post_with_code(ref, std::move(code), std::move(event));
     } catch (const std::exception& error) {
       const bool repeatable = dynamic_cast<const CompileError*>(&error) != nullptr &&
                               dynamic_cast<const CompilerInterrupted*>(&error) == nullptr;

@@ -21,8 +21,10 @@ class CodeStore final : public Compilers {
   /// Is called on that thread, with an event to pass on to the state machine.
   using Deliver = std::function<void(const std::function<void(Kernels&)>& event)>;
 
+  /// `on_library_replaced` comes before the event of a kernel that was built for a new file at a
+  /// path which earlier kernels may have loaded.
   CodeStore(boost::asio::io_context& io, const std::filesystem::path& cache_dir,
-            const std::string& cpu, Deliver deliver);
+            const std::string& cpu, Deliver deliver, std::function<void()> on_library_replaced);
   /// Interrupts a compilation under way.
   ~CodeStore();
 
@@ -36,16 +38,18 @@ class CodeStore final : public Compilers {
  private:
   /// From any thread.
   void post(std::function<void(Kernels&)> event);
-  void post_with_code(KernelRef kernel, Descriptor code, std::function<void(Kernels&)> event);
+  void post_with_code(KernelRef kernel, NativeCode code, std::function<void(Kernels&)> event);
 
   boost::asio::io_context& io_;
   Deliver deliver_;
+  std::function<void()> on_library_replaced_;
+  std::unordered_map<std::string, Digest> known_files_;
   CompilerClient compiler_;
   NativeCache cache_;
   std::unordered_map<KernelRef, Descriptor> code_;
-  /// Two threads, so that a cached kernel never waits for another's compilation.
+  /// Apart, so that a cached kernel never waits for another's compilation.
   boost::asio::thread_pool finder_{1};
-  boost::asio::thread_pool builder_{1};
+  boost::asio::thread_pool builder_{max_builds};
 };
 
 }  // namespace kernelcast::worker

@@ -5,7 +5,7 @@
 namespace kernelcast::worker {
 
 Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Runners& runners)
-    : kernels_(compilers, outbox_), slots_(hello.slots, runners, outbox_) {
+    : runners_(runners), kernels_(compilers, outbox_), slots_(hello.slots, runners, outbox_) {
   outbox_.add(hello);
 }
 
@@ -20,7 +20,11 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
                    },
                    [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records); },
                    [&](const wire::Define& definition) { kernels_.on_define(definition); },
-                   [&](const wire::Forget& forget) { kernels_.on_forget(forget.kernel); },
+                   [&](const wire::Forget& forget) {
+                     kernels_.on_forget(forget.kernel);
+                     runners_.let_go(forget.kernel);
+                   },
+                   [&](const wire::Unheld& unheld) { runners_.let_go(unheld.kernel); },
                    [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
                    [&](const wire::Welcome&) { phase_ = Phase::working; },
                    [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },

@@ -25,6 +25,7 @@ class Core {
   [[nodiscard]] Phase phase() const { return phase_; }
 
  private:
+  Runners& runners_;
   wire::Outbox outbox_;
   Kernels kernels_;
   Slots slots_;

@@ -17,6 +17,9 @@ constexpr std::size_t max_batch_tasks = 1024;
 /// Each kernel that is new to a runner takes a message, and its socket holds only so many.
 constexpr std::size_t max_batch_kernels = 32;
 
+/// Builds under way at once: one that compiles, and others that wait for other processes.
+constexpr std::size_t max_builds = 8;
+
 struct Task {
   wire::ClientId client{};
   wire::TaskId id = 0;
@@ -36,7 +39,7 @@ class Compilers {
  public:
   /// Is answered by `on_cache_hit` or `on_cache_miss`.
   virtual void look_up(const wire::Define& definition) = 0;
-  /// Is answered by `on_built` or `on_build_failed`.
+  /// Is answered by `on_built` or `on_build_failed`, perhaps after `on_build_waiting`.
   virtual void build(const wire::Define& definition) = 0;
   /// Lets go of the code that either of those found.
   virtual void drop(KernelRef kernel) = 0;
@@ -68,6 +71,8 @@ class Runners {
   virtual std::optional<Result> result(SlotIndex slot, std::size_t index) = 0;
   /// Is answered by `on_runner_died`, and by `on_runner_idle` once a new runner is up.
   virtual void kill(SlotIndex slot) = 0;
+  /// Nobody holds the kernel, so the memory that it has taken in runners may be won back.
+  virtual void let_go(KernelRef kernel) = 0;
 
  protected:
   ~Runners() = default;

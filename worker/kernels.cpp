@@ -9,9 +9,11 @@ namespace kernelcast::worker {
 using wire::KernelState;
 
 void Kernels::on_define(const wire::Define& definition) {
-  if (!kernels_.emplace(definition.kernel, Kernel{definition}).second) {
+  // One that is ready comes again after a runner has failed to load it.
+  if (kernels_.contains(definition.kernel) && !ready(definition.kernel)) {
     throw FormatError("the scheduler sent a definition twice");
   }
+  kernels_[definition.kernel] = {definition};
   ++counts_.definitions_received;
   report(definition.kernel, KernelState::received);
   compilers_.look_up(definition);
@@ -37,8 +39,22 @@ void Kernels::on_cache_miss(KernelRef ref) {
   build_next();
 }
 
+void Kernels::on_build_waiting(KernelRef ref) {
+  end_build(ref);
+  ++waiting_builds_;
+  build_next();
+}
+
+void Kernels::end_build(KernelRef ref) {
+  if (building_ == ref) {
+    building_.reset();
+  } else {
+    --waiting_builds_;
+  }
+}
+
 void Kernels::on_built(KernelRef ref, bool compiled, const std::string& why) {
-  building_ = false;
+  end_build(ref);
   if (compiled) {
     ++counts_.compilations;
     become_ready(ref, "compiled: " + why);
@@ -50,7 +66,7 @@ void Kernels::on_built(KernelRef ref, bool compiled, const std::string& why) {
 
 void Kernels::on_build_failed(KernelRef ref, const std::string& reason, bool repeatable) {
   constexpr int most_interruptions = 2;
-  building_ = false;
+  end_build(ref);
   const auto kernel = kernels_.find(ref);
   if (kernel == kernels_.end()) return build_next();
   if (!repeatable && ++kernel->second.interruptions < most_interruptions) {
@@ -79,11 +95,11 @@ void Kernels::become_ready(KernelRef ref, const std::string& how) {
 }
 
 void Kernels::build_next() {
-  if (building_ || to_build_.empty()) return;
+  if (building_ || waiting_builds_ == max_builds || to_build_.empty()) return;
   auto next =
       std::ranges::find_if(to_build_, [&](KernelRef ref) { return kernels_.at(ref).urgent; });
   if (next == to_build_.end()) next = to_build_.begin();
-  building_ = true;
+  building_ = *next;
   compilers_.build(kernels_.at(*next).definition);
   to_build_.erase(next);
 }

@@ -18,11 +18,13 @@ class Kernels {
   void on_urge(KernelRef ref);
   void on_forget(KernelRef ref);
 
-  // These four may come for a kernel that has been forgotten meanwhile.
+  // These five may come for a kernel that has been forgotten meanwhile.
 
   /// `why` is how its code came to be compiled.
   void on_cache_hit(KernelRef ref, const std::string& why);
   void on_cache_miss(KernelRef ref);
+  /// Another process is compiling it, which leaves this one free for the next.
+  void on_build_waiting(KernelRef ref);
   /// `compiled` is false if another process put the code in the cache meanwhile.
   void on_built(KernelRef ref, bool compiled, const std::string& why);
   /// `repeatable` is whether it would fail again.
@@ -39,6 +41,7 @@ class Kernels {
   };
 
   void become_ready(KernelRef ref, const std::string& how);
+  void end_build(KernelRef ref);
   void build_next();
   void report(KernelRef ref, wire::KernelState state, const std::string& reason = {});
 
@@ -46,7 +49,8 @@ class Kernels {
   wire::Outbox& outbox_;
   std::unordered_map<KernelRef, Kernel> kernels_;
   std::deque<KernelRef> to_build_;
-  bool building_ = false;
+  std::optional<KernelRef> building_;
+  std::size_t waiting_builds_ = 0;
   wire::WorkerCounts counts_;
 };
 

@@ -33,12 +33,12 @@ class LazyKernel {
   /// Static constructors count towards a timeout, and the setup function doesn't.
   CallOutcome run(const mailbox::Order& order, ByteSpan arguments, ByteSink& results,
                   std::atomic<Time>& running_since) {
-    if (!caller_ && !failure_) {
+    if (!caller_) {
       if (order.timed) running_since = Clock::now();
-      load();
+      auto failure = load();
       running_since = Time();
+      if (failure) return {std::move(failure)};
     }
-    if (failure_) return {failure_};
     kernel_->set_threads(static_cast<int>(order.threads));
     if (auto failure = kernel_->set_up()) return {std::move(failure)};
     if (order.timed) running_since = Clock::now();
@@ -47,20 +47,22 @@ class LazyKernel {
   }
 
  private:
-  void load() {
+  /// A failure isn't kept: a library that was missing may be back for the next task.
+  std::optional<Failure> load() {
     try {
-      kernel_.emplace(std::move(code_),
+      kernel_.emplace(Descriptor(::fcntl(code_.get(), F_DUPFD_CLOEXEC, 0)),
                       [](std::uint32_t label) { assertion_board->assertion = label + 1; });
       caller_.emplace(*kernel_, wire::max_task_bytes);
+      code_.reset();
+      return std::nullopt;
     } catch (const Error& error) {
-      failure_ = failure_of(error, FailureKind::compile);
+      return Failure{FailureKind::compile, error.what()};
     }
   }
 
   Descriptor code_;
   std::optional<LoadedKernel> kernel_;
   std::optional<Caller> caller_;
-  std::optional<Failure> failure_;
 };
 
 class Runner {

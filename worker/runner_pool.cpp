@@ -12,8 +12,10 @@
 namespace kernelcast::worker {
 namespace {
 
-/// A shared object can't reliably be unloaded, so a runner that has loaded this many is replaced.
+/// A shared object can't reliably be unloaded, so a runner is replaced once it has loaded this
+/// many, or keeps this much for kernels that nobody holds.
 constexpr std::size_t most_loads = 256;
+constexpr std::size_t most_wasted_bytes = std::size_t{128} << 20;
 
 }  // namespace
 
@@ -27,6 +29,8 @@ struct RunnerPool::Member {
   RunnerProcess runner;
   boost::asio::posix::stream_descriptor socket;
   bool was_ready = false;
+  bool idle = false;
+  bool outdated = false;
 };
 
 RunnerPool::RunnerPool(boost::asio::io_context& io, SlotIndex count, Hooks hooks)
@@ -45,6 +49,7 @@ RunnerPool::~RunnerPool() {
 }
 
 void RunnerPool::start(SlotIndex slot, std::span<const Task> batch) {
+  members_[slot]->idle = false;
   members_[slot]->runner.start(batch, hooks_.find_code);
 }
 
@@ -61,6 +66,29 @@ std::optional<Runners::Result> RunnerPool::result(SlotIndex slot, std::size_t in
 }
 
 void RunnerPool::kill(SlotIndex slot) { members_[slot]->runner.process().signal(SIGKILL); }
+
+void RunnerPool::let_go(KernelRef kernel) {
+  for (SlotIndex slot = 0; slot < members_.size(); ++slot) {
+    members_[slot]->runner.let_go(kernel);
+    retire_if_due(slot);
+  }
+}
+
+void RunnerPool::retire_all() {
+  for (SlotIndex slot = 0; slot < members_.size(); ++slot) {
+    members_[slot]->outdated = members_[slot]->runner.kernels_loaded() > 0;
+    retire_if_due(slot);
+  }
+}
+
+bool RunnerPool::retire_if_due(SlotIndex slot) {
+  const Member& member = *members_[slot];
+  const bool due = member.outdated || member.runner.kernels_loaded() >= most_loads ||
+                   member.runner.wasted_bytes() > most_wasted_bytes;
+  if (!member.idle || !due) return false;
+  kill(slot);
+  return true;
+}
 
 void RunnerPool::replace(SlotIndex slot) {
   members_[slot] = std::make_shared<Member>(io_, program_);
@@ -86,7 +114,9 @@ void RunnerPool::on_readable(SlotIndex slot) {
   if (count < 0) return;
 
   if (!std::exchange(member.was_ready, true)) stillbirths_ = 0;
-  if (member.runner.kernels_loaded() >= most_loads) return kill(slot);
+  member.idle = true;
+  member.runner.measure_new_kernels();
+  if (retire_if_due(slot)) return;
   hooks_.on_idle(slot);
   member.runner.release_memory();
   hooks_.on_quiet();

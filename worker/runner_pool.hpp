@@ -34,10 +34,16 @@ class RunnerPool final : public Runners {
   std::optional<Time> running_since(SlotIndex slot) override;
   std::optional<Result> result(SlotIndex slot, std::size_t index) override;
   void kill(SlotIndex slot) override;
+  void let_go(KernelRef kernel) override;
+
+  /// No present runner starts another batch.
+  void retire_all();
 
  private:
   struct Member;
 
+  /// Kills it if it is idle and due to be replaced, and tells whether it did.
+  bool retire_if_due(SlotIndex slot);
   void replace(SlotIndex slot);
   void listen(SlotIndex slot);
   void on_readable(SlotIndex slot);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 
 #include <fmt/core.h>
 #include <sys/socket.h>
@@ -81,10 +82,13 @@ void RunnerProcess::start(std::span<const Task> batch, const FindCode& find_code
   std::optional<KernelRef> previous;
   for (const Task& task : batch) {
     if (std::exchange(previous, task.kernel) == task.kernel) continue;
-    if (delivered && loaded_.insert(task.kernel).second) {
-      delivered =
-          mailbox::send_command(socket(), {Verb::load, task.kernel}, find_code(task.kernel));
-    }
+    const auto [loaded, is_new] = loaded_.try_emplace(task.kernel);
+    if (!std::exchange(loaded->second.wanted, true)) wasted_bytes_ -= loaded->second.memory_bytes;
+    if (!is_new) continue;
+    if (unmeasured_.empty()) bytes_before_loading_ = private_bytes();
+    unmeasured_.push_back(task.kernel);
+    delivered = delivered &&
+                mailbox::send_command(socket(), {Verb::load, task.kernel}, find_code(task.kernel));
   }
   if (!delivered || !mailbox::send_command(socket(), {Verb::run, {}, inbox_.size()})) {
     process_.signal(SIGKILL);
@@ -118,6 +122,33 @@ std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
   return Runners::Result{report.outcome,
                          {outbox_.data() + report.offset_bytes, report.size_bytes},
                          1e-9F * static_cast<float>(report.run_ns)};
+}
+
+std::size_t RunnerProcess::private_bytes() const {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::size_t shared = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", process_.pid())) >> mapped >> resident >> shared;
+  return (resident - shared) * static_cast<std::size_t>(::getpagesize());
+}
+
+void RunnerProcess::measure_new_kernels() {
+  if (unmeasured_.empty()) return;
+  const std::size_t grown =
+      std::max(private_bytes(), bytes_before_loading_) - bytes_before_loading_;
+  for (const KernelRef kernel : unmeasured_) {
+    Loaded& loaded = loaded_.at(kernel);
+    loaded.memory_bytes = grown / unmeasured_.size();
+    if (!loaded.wanted) wasted_bytes_ += loaded.memory_bytes;
+  }
+  unmeasured_.clear();
+}
+
+void RunnerProcess::let_go(KernelRef kernel) {
+  const auto loaded = loaded_.find(kernel);
+  if (loaded != loaded_.end() && std::exchange(loaded->second.wanted, false)) {
+    wasted_bytes_ += loaded->second.memory_bytes;
+  }
 }
 
 void RunnerProcess::release_memory() {

@@ -3,7 +3,8 @@
 
 #include <filesystem>
 #include <functional>
-#include <unordered_set>
+#include <unordered_map>
+#include <vector>
 
 #include "support/process.hpp"
 #include "worker/mailbox.hpp"
@@ -31,6 +32,12 @@ class RunnerProcess {
   [[nodiscard]] std::optional<Time> running_since() const;
   std::optional<Runners::Result> result(std::size_t index);
 
+  /// To be called when it is idle. Charges what it has grown by to the kernels that were new to it.
+  void measure_new_kernels();
+  void let_go(KernelRef kernel);
+  /// What kernels that were let go of took when they were loaded and set up.
+  [[nodiscard]] std::size_t wasted_bytes() const { return wasted_bytes_; }
+
   /// Gives back the memory of an unusually large batch, once its results have been read.
   void release_memory();
 
@@ -38,6 +45,12 @@ class RunnerProcess {
   [[nodiscard]] Failure crash(const ExitStatus& status) const;
 
  private:
+  struct Loaded {
+    std::size_t memory_bytes = 0;
+    bool wanted = true;
+  };
+
+  [[nodiscard]] std::size_t private_bytes() const;
   void write_inbox(std::span<const Task> batch);
 
   std::pair<Descriptor, Descriptor> sockets_;
@@ -49,7 +62,10 @@ class RunnerProcess {
   SharedSink inbox_;
   Mapping outbox_;
   std::size_t outbox_used_bytes_ = 0;
-  std::unordered_set<KernelRef> loaded_;
+  std::unordered_map<KernelRef, Loaded> loaded_;
+  std::vector<KernelRef> unmeasured_;
+  std::size_t bytes_before_loading_ = 0;
+  std::size_t wasted_bytes_ = 0;
   std::optional<Failure> undelivered_;
   Process process_;
 };

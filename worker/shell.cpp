@@ -21,11 +21,13 @@ class Shell final : wire::Connection::Listener {
       : options_(options),
         signals_(io_, SIGINT, SIGTERM),
         timer_(io_),
-        code_(io_, options.cache_dir, options.cpu,
-              [this](const auto& event) {
-                event(core_.kernels());
-                on_quiet();
-              }),
+        code_(
+            io_, options.cache_dir, options.cpu,
+            [this](const auto& event) {
+              event(core_.kernels());
+              on_quiet();
+            },
+            [this] { runners_.retire_all(); }),
         runners_(io_, options.slots, runner_hooks()),
         core_(
             {options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu},

@@ -44,7 +44,7 @@ TEST_CASE_METHOD(Desk, "several files and a setup function and a library make on
 }
 
 TEST_CASE_METHOD(Desk, "explain names the header or option or CPU that differed and the workers") {
-  const auto header = write("rate.h", "#define RATE 2");
+  write("rate.h", "#define RATE 2");
   const auto source = write("grow.c", "#include \"rate.h\"\nint grow(int x) { return RATE * x; }");
   const std::string first = output({"compile", source}).substr(0, 64);
   write("rate.h", "#define RATE 3");

@@ -18,6 +18,21 @@ namespace {
 
 using Add = long(long, long);
 
+/// Puts a new libseven.so in the folder, whose `seven` returns this.
+void build_seven(const fs::path& folder, int value) {
+  const auto source =
+      write_file(folder / "seven.c", "int seven(void) { return " + std::to_string(value) + "; }");
+  REQUIRE(
+      run({"clang-22", {"-shared", "-fPIC", "-fuse-ld=lld", source, "-o", folder / "libseven.so"}})
+          .status.ok());
+}
+
+Kernel<int()> define_seven_plus(Client& client, int more) {
+  return client.define<int()>(
+      c_text("int seven(void); int f(void) { return seven() + " + std::to_string(more) + "; }"),
+      {.libraries = {"seven"}});
+}
+
 /// What a process, or the largest of its runners, has taken.
 struct Footprint {
   long memory_kb = 0;
@@ -82,10 +97,7 @@ TEST_CASE("a new worker isn't sent a kernel whose handles have gone") {
 TEST_CASE("a worker that lacks a library says so and another takes the tasks") {
   Cluster cluster;
   const fs::path folder = cluster.folder() / "lib";
-  const auto source = write_file(folder / "seven.c", "int seven(void) { return 7; }");
-  REQUIRE(
-      run({"clang-22", {"-shared", "-fPIC", "-fuse-ld=lld", source, "-o", folder / "libseven.so"}})
-          .status.ok());
+  build_seven(folder, 7);
   cluster.add_worker("without");
   Client client = Client::connect(cluster.file());
   const auto times =
@@ -101,6 +113,58 @@ TEST_CASE("a worker that lacks a library says so and another takes the tasks") {
     CHECK(future.get() == 7 * x);
     CHECK(future.timing().worker == "with");
   }
+}
+
+TEST_CASE("a library that goes after compiling sends tasks elsewhere until it is back") {
+  Cluster cluster;
+  for (const char* name : {"a", "b"}) {
+    build_seven(cluster.folder() / name, 7);
+    cluster.add_worker(name, 1, {}, {"LD_LIBRARY_PATH=" + (cluster.folder() / name).string()});
+  }
+  Client client = Client::connect(cluster.file());
+  const auto kernel = define_seven_plus(client, 0);
+  REQUIRE(eventually([&] {
+    return std::ranges::count(client.status().workers, 1U, &Status::Worker::compilations) == 2;
+  }));
+  fs::remove(cluster.folder() / "a/libseven.so");
+  SECTION("at one worker") {
+    for (int round = 0; round < 4; ++round) CHECK(client.submit(kernel).get() == 7);
+  }
+  SECTION("at all") {
+    fs::remove(cluster.folder() / "b/libseven.so");
+    CHECK_THROWS_WITH(client.submit(kernel).get(), Contains("libseven"));
+    build_seven(cluster.folder() / "a", 7);
+    CHECK(client.submit(kernel).get() == 7);
+  }
+}
+
+TEST_CASE("a new kernel gets a library's new file and not the one that a runner has loaded") {
+  Cluster cluster;
+  build_seven(cluster.folder(), 7);
+  cluster.add_worker("a", 1, {}, {"LD_LIBRARY_PATH=" + cluster.folder().string()});
+  Client client = Client::connect(cluster.file());
+  CHECK(client.submit(define_seven_plus(client, 100)).get() == 107);
+  build_seven(cluster.folder(), 8);
+  CHECK(client.submit(define_seven_plus(client, 200)).get() == 208);
+}
+
+TEST_CASE("a runner doesn't keep the state of kernels that nobody holds") {
+  Client client({.slots = 1});
+  const auto pid = client.define<int()>(c_text(R"(
+      #include <stdlib.h>
+      #include <string.h>
+      #include <unistd.h>
+      char* prepare(int fill) { return memset(malloc(50 << 20), fill, 50 << 20); }
+      int pid(char* state) { return state[getpid()] ? getpid() : 0; })"),
+                                        {.setup = "prepare"});
+  std::vector<Kernel<int()>> held;
+  for (int fill = 1; fill <= 3; ++fill) held.push_back(pid.bind<int()>({{"fill", fill}}));
+  const pid_t runner = client.submit(held[0]).get();
+  for (const auto& kernel : held) CHECK(client.submit(kernel).get() == runner);
+  held.pop_back();
+  CHECK(client.submit(held[0]).get() == runner);
+  held.clear();
+  CHECK(eventually([&] { return has_ended(runner); }));
 }
 
 #ifdef __x86_64__

@@ -131,6 +131,7 @@ class SchedulerRig {
   void settle() {
     for (auto& [peer, outbox] : core.take_mail(now)) inbox(peer).deliver(outbox);
     for (auto& [peer, inbox] : inboxes_) {
+      while (inbox.next_is<wire::Unheld>()) inbox.take<wire::Unheld>();
       while (inbox.next_is<wire::Capacity>()) slots_told = inbox.take<wire::Capacity>().slots;
     }
     check_invariants();

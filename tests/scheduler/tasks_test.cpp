@@ -201,3 +201,30 @@ TEST_CASE("a task with more threads than any worker has slots fails") {
   CHECK(failure.kind == FailureKind::limit);
   CHECK_THAT(failure.message, Contains("threads is 2") && Contains("is 1"));
 }
+
+TEST_CASE("a waiting task with threads reserves one worker and keeps it from other clients") {
+  SchedulerRig rig;
+  const std::array workers{rig.add_worker(2), rig.add_worker(2)};
+  const auto wide = rig.add_client();
+  const auto narrow = rig.add_client();
+  const auto kernel = rig.define(wide, "k");
+  for (const auto worker : workers) rig.answer(worker);
+  rig.submit(wide, kernel, 1, 4);
+  const auto first = rig.inbox(workers[0]).take_tasks();
+  const auto second = rig.inbox(workers[1]).take_tasks();
+  rig.submit(wide, kernel, 5, 5, {.threads = 2});
+  rig.finish(workers[0], wide, first.at(0));
+  rig.finish(workers[1], wide, second.at(0));
+
+  rig.submit(narrow, rig.define(narrow, "k"), 10, 19);
+  CHECK(rig.inbox(workers[0]).empty());
+  CHECK(ids_of(rig.inbox(workers[1]).take_tasks()) == Ids{10});
+  SECTION("until it starts") {
+    rig.finish(workers[0], wide, first.at(1));
+    CHECK(ids_of(rig.inbox(workers[0]).take_tasks()) == Ids{5});
+  }
+  SECTION("or is cancelled") {
+    rig.send(wide, envelope_with(wire::Cancel{}, wire::TaskId{5}));
+    CHECK(ids_of(rig.inbox(workers[0]).take_tasks()) == Ids{11});
+  }
+}

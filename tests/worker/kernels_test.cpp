@@ -92,3 +92,14 @@ TEST_CASE("a forgotten kernel isn't compiled and its late code is dropped") {
   CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
   CHECK(rig.builds == std::vector{1, 3});
 }
+
+TEST_CASE("waiting for another process to compile holds up no other kernel") {
+  Rig rig;
+  for (std::uint32_t ref = 1; ref <= max_builds + 2; ++ref) rig.define_uncached(ref);
+  for (std::uint32_t ref = 1; ref <= max_builds; ++ref)
+    rig.kernels.on_build_waiting(KernelRef{ref});
+  CHECK(rig.builds.size() == max_builds);
+  rig.kernels.on_built(KernelRef{1}, false, "new");
+  rig.kernels.on_built(KernelRef{2}, false, "new");
+  CHECK(rig.builds.size() == max_builds + 1);
+}

@@ -87,6 +87,8 @@ class Rig final : Runners {
   }
   void kill(SlotIndex slot) override { runners[slot].killed = true; }
 
+  void let_go(KernelRef /*kernel*/) override {}
+
   wire::Outbox outbox_;
 
  public:
