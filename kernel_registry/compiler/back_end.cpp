@@ -1,8 +1,10 @@
 #include "kernel_registry/compiler/back_end.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
@@ -13,12 +15,14 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/VersionTuple.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
 
 #include "kernel_registry/abi.hpp"
 #include "kernel_registry/compiler/debug_build.hpp"
 #include "kernel_registry/compiler/entry_code.hpp"
 #include "kernel_registry/compiler/linker.hpp"
 #include "kernel_registry/compiler/passes.hpp"
+#include "kernel_registry/compiler/refusals.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "kernel_registry/compiler/vector_maths.hpp"
 #include "kernel_registry/definition.hpp"
@@ -76,6 +80,25 @@ void check_cpu_level(const std::string& needed, const std::string& cpu) {
   }
 }
 
+/// A source can't ask which CPU it is on, so any function with a `target` attribute may run.
+void check_cpu_features(const llvm::Module& module) {
+  const auto host = llvm::sys::getHostCPUFeatures();
+  std::set<std::string> missing;
+  for (const llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    const llvm::StringRef features = function.getFnAttribute("target-features").getValueAsString();
+    for (llvm::StringRef feature : llvm::split(features, ',')) {
+      if (feature.consume_front("+") && host.contains(feature) && !host.lookup(feature)) {
+        missing.insert(feature.str());
+      }
+    }
+  }
+  if (missing.empty()) return;
+  throw CompileError(
+      fmt::format("a `target` attribute in the kernel needs {}, which this host's CPU lacks",
+                  fmt::join(missing, ", ")));
+}
+
 /// Allows what the code's flags ask for. Nothing sets the process's floating-point mode, which
 /// strict kernels share.
 void allow_fast_math(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -131,6 +154,8 @@ Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibrari
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(collect_error, &errors);
   const auto module = read_module(body.bitcode, context);
+  refuse_files_in_assembly(*module);
+  check_cpu_features(*module);
   module->setDataLayout(machine->createDataLayout());
   add_entry_code(*module, body.signature);
   specialise(*module, *machine);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -84,6 +85,29 @@ void merge_needs(DefinitionBody& body, const OpenKernel& callee) {
   body.options = all.to_options();
 }
 
+/// Whether the kernel's own code was defined with `fast_math`. Its options can't tell, since
+/// they also stand for the kernels that are bound to it.
+bool is_fast(const llvm::Module& module) {
+  return module.getFunction(row_symbol)->hasFnAttribute("no-signed-zeros-fp-math");
+}
+
+bool uses_floating_point(const llvm::Module& module) {
+  const auto is_floating = [](const llvm::Value* value) {
+    return value->getType()->isFPOrFPVectorTy();
+  };
+  return llvm::any_of(module, [&](const llvm::Function& function) {
+    return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+      return llvm::any_of(instruction.operand_values(), is_floating);
+    });
+  });
+}
+
+/// Within one function, the optimiser takes a fast instruction's freedoms to its strict neighbours.
+void keep_out_of_line(llvm::Function& adapter) {
+  adapter.removeFnAttr(llvm::Attribute::AlwaysInline);
+  adapter.addFnAttr(llvm::Attribute::NoInline);
+}
+
 compiler_protocol::Reply bind_to(Definition definition, std::vector<Argument> arguments) {
   std::ranges::sort(arguments, {}, &Argument::slot);
   const BoundSignature bound = bind_signature(definition.signature, arguments);
@@ -101,7 +125,11 @@ compiler_protocol::Reply bind_to(Definition definition, std::vector<Argument> ar
     OpenKernel callee(unpack_definition({argument.callee_body, argument.callee_labels}), context);
     check_complete(pointer, callee.definition);
     merge_needs(kernel.body, callee);
-    add_adapter(*callee.module, callee_symbol(argument.slot), pointer, callee.definition);
+    const bool mixes_maths =
+        is_fast(module) != is_fast(*callee.module) && uses_floating_point(*callee.module);
+    const std::string adapter = callee_symbol(argument.slot);
+    add_adapter(*callee.module, adapter, pointer, callee.definition);
+    if (mixes_maths) keep_out_of_line(*callee.module->getFunction(adapter));
     const auto added = renumber_assertions(*callee.module, callee.definition.texts, texts.size());
     texts.insert(texts.end(), added.begin(), added.end());
     parts.add(argument.slot, std::move(callee.module));

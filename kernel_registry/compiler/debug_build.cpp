@@ -18,6 +18,7 @@
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/compiler/kernel_action.hpp"
 #include "kernel_registry/line_table.hpp"
 
 namespace kernelcast::compiler {
@@ -62,7 +63,7 @@ void call_hook_first(llvm::Function& function, llvm::GlobalVariable& hook) {
 bool is_users(const llvm::DILineInfo& frame, std::string_view file) {
   const auto is_start = [&](std::string_view folder) { return file.starts_with(folder); };
   const auto is_part = [&](std::string_view part) { return file.find(part) != file.npos; };
-  return frame.FileName != llvm::DILineInfo::BadString &&
+  return frame.FileName != llvm::DILineInfo::BadString && !file.ends_with(wrapper_file) &&
          !frame.FunctionName.starts_with("__kernelcast") &&
          std::ranges::none_of(system_folders, is_start) &&
          std::ranges::none_of(system_parts, is_part);

@@ -37,6 +37,18 @@ std::string qualified_name(const clang::FunctionDecl& function) {
   return name;
 }
 
+/// Notes a function if another source must define it, and likewise those declared in its body.
+void note_imports(const clang::Decl& declaration, std::set<std::string>& imported) {
+  const clang::FunctionDecl* function = declaration.getAsFunction();
+  if (function != nullptr && function->isReferenced() && !function->isDefined()) {
+    imported.insert(qualified_name(*function));
+  }
+  const clang::DeclContext* scope =
+      function != nullptr ? function : llvm::dyn_cast<clang::DeclContext>(&declaration);
+  if (scope == nullptr) return;
+  for (const clang::Decl* inner : scope->decls()) note_imports(*inner, imported);
+}
+
 void collect(const clang::DeclContext& scope, Candidates& found, std::set<std::string>& imported) {
   const clang::SourceManager& sources = scope.getParentASTContext().getSourceManager();
   for (clang::Decl* declaration : scope.decls()) {
@@ -46,9 +58,7 @@ void collect(const clang::DeclContext& scope, Candidates& found, std::set<std::s
     const bool in_system = sources.isInSystemHeader(place);
     if (in_system && !llvm::isa<clang::FunctionDecl, clang::LinkageSpecDecl>(declaration)) continue;
     if (clang::FunctionDecl* function = declaration->getAsFunction()) {
-      if (function->isReferenced() && !function->isDefined()) {
-        imported.insert(qualified_name(*function));
-      }
+      note_imports(*function, imported);
       if (in_system || !can_be_named(*function)) continue;
       found.push_back({.name = qualified_name(*function),
                        .function = function,

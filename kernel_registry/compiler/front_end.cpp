@@ -12,6 +12,7 @@
 #include "kernel_registry/compiler/entry_code.hpp"
 #include "kernel_registry/compiler/kernel_sources.hpp"
 #include "kernel_registry/compiler/observed_files.hpp"
+#include "kernel_registry/compiler/refusals.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "kernel_registry/definition.hpp"
@@ -98,7 +99,9 @@ compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
   llvm::LLVMContext context;
   ObservedFiles observed;
   const CompiledSources source = compile_sources(request, observed, context);
+  refuse_replaced_allocator(*source.module);
   const auto texts = canonicalise(*source.module, libraries, requirements.debug);
+  refuse_files_in_assembly(*source.module);
   const bool uses_cpp = check_symbols(*source.module, libraries, requirements, source.name);
   const Bytes body = pack_body({.triple = host_triple(),
                                 .llvm_version = LLVM_VERSION_STRING,

@@ -11,8 +11,10 @@
 #include <kernelcast/error.hpp>
 
 #include "kernel_registry/compiler/call_reader.hpp"
+#include "kernel_registry/compiler/declarations.hpp"
 #include "kernel_registry/compiler/entry_finder.hpp"
 #include "kernel_registry/compiler/ir_source.hpp"
+#include "kernel_registry/compiler/row_function.hpp"
 #include "kernel_registry/compiler/source_compiler.hpp"
 #include "kernel_registry/compiler/source_linker.hpp"
 
@@ -82,6 +84,7 @@ class Reading {
       modules.push_back({request_.sources[index].file, std::move(unit.module)});
       if (!unit.warnings.empty()) warnings.push_back(std::move(unit.warnings));
     }
+    llvm::append_range(warnings, disagreeing_declarations(modules));
     compiled.warnings.insert(compiled.warnings.begin(), warnings.begin(), warnings.end());
     compiled.module = link_sources(std::move(modules));
     return compiled;
@@ -135,6 +138,10 @@ class Reading {
     narrowed.sources = {request_.sources[source]};
     narrowed.entry = name;
     IrEntry entry = plan_ir_entry(*units_[source].module, narrowed);
+    if (request_.requirements.fast_math) {
+      // Binding tells fast code by this mark, which Clang puts on its own row functions.
+      units_[source].module->getFunction(row_symbol)->addFnAttr("no-signed-zeros-fp-math", "true");
+    }
     return {std::move(entry.name), std::move(entry.signature)};
   }
 

@@ -100,7 +100,7 @@ std::vector<std::string> option_flags(const Requirements& options) {
   add(options.openmp ? "-fopenmp=libomp" : "-Wsource-uses-openmp");
   // DWARF 5 would add a checksum of each file, which even a comment changes.
   if (options.debug) {
-    add("-gdwarf-4", "-gline-tables-only", "-gno-column-info", "-fdebug-compilation-dir=.");
+    add("-gdwarf-4", "-gline-tables-only", "-gno-column-info");
   }
   if (!options.min_cpu.empty()) flags.push_back("-march=" + options.min_cpu);
   return flags;
@@ -158,6 +158,7 @@ void set_input(clang::CompilerInvocation& invocation, const SourceText& source) 
   auto& code = invocation.getCodeGenOpts();
   code.DisableFree = false;
   // Line tables name files from the source's own folder, so that moving it keeps the ID.
+  code.DebugCompilationDir.clear();
   const llvm::StringRef folder = llvm::sys::path::parent_path(name);
   code.DebugPrefixMap.emplace_back(folder.empty() ? "./" : folder.str() + "/", "");
 }

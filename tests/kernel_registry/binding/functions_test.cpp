@@ -184,6 +184,35 @@ TEST_CASE_METHOD(Workbench, "Requirements merge and fast maths stays with the co
 #endif
 }
 
+TEST_CASE_METHOD(Workbench, "A strict callee stays exact under a caller with fast maths") {
+  const auto kernel = c(R"(double sum(double (*f)(double), double (*g)(double), double x) {
+                             return f(x) + 0.25 + g(x);
+                           })",
+                        {.fast_math = true});
+  const auto rounded = c("double f(double x) { return (x + 0x1.8p52) - 0x1.8p52; }");
+  const auto zero = c("double g(double x) { return 0; }", {.fast_math = true});
+  const auto bound = bind(kernel, {{"f", rounded}, {"g", zero}});
+  CHECK(result(bound, {one(2.3)}) == 2.25);
+  CHECK(bind(bind(kernel, {{"f", rounded}}), {{"g", zero}}).id == bound.id);
+  CHECK(bind(bind(kernel, {{"g", zero}}), {{"f", rounded}}).id == bound.id);
+
+  const auto checked = c("double f(double x) { return __builtin_isnan(x) ? 1 : x; }");
+  CHECK(result(bind(c(apply, {.fast_math = true}), {{"f", checked}}),
+               {one(std::numeric_limits<double>::quiet_NaN())}) == 1);
+}
+
+TEST_CASE_METHOD(Workbench, "A strict caller stays exact around a callee with fast maths") {
+  const auto kernel = c("double g(double (*f)(double), double x) { return f(x + 0x1.8p52); }");
+  const auto callee = c("double f(double x) { return x - 0x1.8p52; }", {.fast_math = true});
+  CHECK(result(bind(kernel, {{"f", callee}}), {one(2.3)}) == 2);
+  const auto in_ir = ir(R"(define double @f(double %x) {
+                             %y = fsub double %x, 6755399441055744.0
+                             ret double %y
+                           })",
+                        {.fast_math = true});
+  CHECK(result(bind(kernel, {{"f", in_ir}}), {one(2.3)}) == 2);
+}
+
 TEST_CASE_METHOD(Workbench, "A kernel that doesn't fit a pointer is refused with both types") {
   const auto kernel = c(apply);
   CHECK(refusal(kernel, {{"f", c("double half(float v) { return v / 2; }")}}) ==

@@ -90,6 +90,14 @@ double f(double which) {
 }
 )";
 
+TEST_CASE("A crash in the code that calls the entry names no place") {
+  const Crash crash = crash_of(
+      build(body_of("const char* f(double x) { return (const char*)(long)x; }", {.debug = true})),
+      8);
+  CHECK(crash.signal == SIGSEGV);
+  CHECK(crash.note.empty());
+}
+
 TEST_CASE("Each kind of crash is placed at its line and keeps its signal") {
   const Bytes code = build(body_of(faults, {.debug = true}));
   const std::vector<std::pair<int, std::string>> expected{
