@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "kernel_registry/native_cache.hpp"
 #include "support/host.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -80,7 +81,10 @@ class Programs {
         scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary"}),
         workers_(static_cast<std::size_t>(options_.workers)) {
     if (options_.slots == 0) options_.slots = std::max(1, available_cores() / options_.workers);
-    if (!options_.cache_dir.empty()) options_.cache_dir = absolute(options_.cache_dir);
+    options_.cache_dir =
+        absolute(options_.cache_dir.empty() ? default_cache_dir() : options_.cache_dir);
+    // They share one standard error, where one warning is enough.
+    cache_warned_ = !CacheFolder(options_.cache_dir).check();
     scheduler_.wait_until_ready();
     for (std::size_t index = 0; index < workers_.size(); ++index) start_worker(index);
     for (const auto& worker : workers_) worker->wait_until_ready();
@@ -111,16 +115,16 @@ class Programs {
 
  private:
   void start_worker(std::size_t index) {
-    std::vector<std::string> arguments{"--cluster", cluster_file(),
-                                       "--slots",   std::to_string(options_.slots),
-                                       "--name",    fmt::format("local-{}", index + 1)};
-    if (!options_.cache_dir.empty()) {
-      arguments.insert(arguments.end(), {"--cache-dir", options_.cache_dir});
-    }
+    std::vector<std::string> arguments{"--cluster",   cluster_file(),
+                                       "--slots",     std::to_string(options_.slots),
+                                       "--name",      fmt::format("local-{}", index + 1),
+                                       "--cache-dir", options_.cache_dir};
+    if (cache_warned_) arguments.emplace_back("--cache-warned");
     workers_[index] = std::make_unique<Member>("kernelcast-worker", std::move(arguments));
   }
 
   ClusterOptions options_;
+  bool cache_warned_ = false;
   TemporaryFolder folder_;
   Member scheduler_;
   std::vector<std::unique_ptr<Member>> workers_;

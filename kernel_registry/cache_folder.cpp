@@ -4,9 +4,11 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "kernel_registry/cache_files.hpp"
 #include "kernel_registry/cache_limit.hpp"
+#include "support/failure.hpp"
 #include "support/log.hpp"
 
 namespace kernelcast {
@@ -92,6 +94,20 @@ std::string CacheFolder::store(const std::string& name, const Digest& key, ByteS
     return error.what();
   }
 }
+
+bool CacheFolder::check() const {
+  try {
+    CacheFiles::make(path_);
+    if (::access(path_.c_str(), W_OK) != 0)
+      throw_errno(fmt::format("can't write in {}", path_.string()));
+    return true;
+  } catch (const Error& error) {
+    report(error.what());
+    return false;
+  }
+}
+
+void CacheFolder::mute() const { is_first_warning_about(path_); }
 
 void CacheFolder::report(std::string_view trouble) const {
   if (!is_first_warning_about(path_)) return;

@@ -35,6 +35,10 @@ class CacheFolder {
 
   /// Warns, unless this process has already done so for this folder.
   void report(std::string_view trouble) const;
+  /// Makes the folder, and reports it if it can't be trusted or written. Returns whether it can.
+  [[nodiscard]] bool check() const;
+  /// This process will give no warning for the folder, since another has.
+  void mute() const;
 
  private:
   std::filesystem::path path_;

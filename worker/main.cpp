@@ -34,6 +34,8 @@ int main(int argc, char** argv) {
   app.add_option("--cpu", options.cpu,
                  "Compile for this level, such as x86-64-v3, and not for this host's own CPU")
       ->type_name("LEVEL");
+  bool cache_warned = false;
+  app.add_flag("--cache-warned", cache_warned)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
   app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
   app.footer(
@@ -52,6 +54,7 @@ int main(int argc, char** argv) {
       throw ArgumentError("no cluster is named: give --cluster FILE, or set KERNELCAST_CLUSTER");
     }
     if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
+    if (cache_warned) CacheFolder(options.cache_dir).mute();
     worker::run(options);
   });
 }

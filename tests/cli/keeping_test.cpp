@@ -69,3 +69,12 @@ TEST_CASE_METHOD(Desk, "explain names the header or option or CPU that differed 
   CHECK_THAT(worker["reason"].get<std::string>(), Contains("CPU") && Contains("x86-64"));
 #endif
 }
+
+TEST_CASE_METHOD(Desk, "an embedded cluster warns once of a cache that others can write to") {
+  std::filesystem::create_directory(path("cache"));
+  std::filesystem::permissions(path("cache"), std::filesystem::perms::all);
+  const Finished finished = kernelcast({"run", add, "1", "2"});
+  CHECK(finished.out == "3\n");
+  REQUIRE_THAT(finished.err, Contains("warning"));
+  CHECK(finished.err.find("warning") == finished.err.rfind("warning"));
+}
