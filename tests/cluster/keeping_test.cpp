@@ -148,6 +148,7 @@ TEST_CASE("a new kernel gets a library's new file and not the one that a runner 
   CHECK(client.submit(define_seven_plus(client, 200)).get() == 208);
 }
 
+#ifndef __SANITIZE_THREAD__  // Whose shadow memory makes each state several times larger.
 TEST_CASE("a runner doesn't keep the state of kernels that nobody holds") {
   Client client({.slots = 1});
   const auto pid = client.define<int()>(c_text(R"(
@@ -166,6 +167,7 @@ TEST_CASE("a runner doesn't keep the state of kernels that nobody holds") {
   held.clear();
   CHECK(eventually([&] { return has_ended(runner); }));
 }
+#endif
 
 #ifdef __x86_64__
 TEST_CASE("only workers of a kernel's CPU level get its tasks") {
