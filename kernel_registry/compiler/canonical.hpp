@@ -16,8 +16,8 @@ class Module;
 namespace kernelcast::compiler {
 
 /// The lists through which code is live without being called.
-constexpr std::array root_lists{"llvm.global_ctors", "llvm.global_dtors", "llvm.used",
-                                "llvm.compiler.used"};
+inline constexpr std::array root_lists{"llvm.global_ctors", "llvm.global_dtors", "llvm.used",
+                                       "llvm.compiler.used"};
 
 /// Whether a module's flag of this name only describes its debug data.
 inline bool is_debug_flag(std::string_view name) {
