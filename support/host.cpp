@@ -40,6 +40,14 @@ std::string host_name() {
   return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "host";
 }
 
+std::size_t private_bytes(const std::string& process) {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::size_t shared = 0;
+  std::ifstream("/proc/" + process + "/statm") >> mapped >> resident >> shared;
+  return (resident - shared) * static_cast<std::size_t>(::getpagesize());
+}
+
 std::optional<int> quota_cores(const std::filesystem::path& root, std::filesystem::path group) {
   std::optional<int> least;
   for (group = group.relative_path();; group = group.parent_path()) {

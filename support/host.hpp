@@ -13,6 +13,10 @@ std::string host_name();
 /// and its Slurm allocation. At least 1.
 int available_cores();
 
+/// The resident memory that a process shares with no other, or 0 if it is gone. `process` is its
+/// name in /proc: a number, or "self".
+std::size_t private_bytes(const std::string& process = "self");
+
 /// The tightest CPU quota, rounded up to whole cores, of the control group `group` and those above
 /// it, in the hierarchy mounted at `root`. Both versions of control groups are understood.
 std::optional<int> quota_cores(const std::filesystem::path& root, std::filesystem::path group);

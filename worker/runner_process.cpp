@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "support/host.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::worker {
@@ -125,11 +125,7 @@ std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
 }
 
 std::size_t RunnerProcess::private_bytes() const {
-  std::size_t mapped = 0;
-  std::size_t resident = 0;
-  std::size_t shared = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process_.pid())) >> mapped >> resident >> shared;
-  return (resident - shared) * static_cast<std::size_t>(::getpagesize());
+  return kernelcast::private_bytes(std::to_string(process_.pid()));
 }
 
 void RunnerProcess::measure_new_kernels() {

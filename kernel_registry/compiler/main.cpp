@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 #include <new>
 #include <string>
 #include <thread>
@@ -24,6 +23,7 @@
 #include "kernel_registry/compiler/front_end.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "support/failure.hpp"
+#include "support/host.hpp"
 #include "support/programs.hpp"
 
 namespace kernelcast::compiler {
@@ -64,14 +64,6 @@ void handle_fatal_errors() {
   // The owner reports a crash, and a core file of LLVM would only delay that.
   const rlimit none{0, 0};
   ::setrlimit(RLIMIT_CORE, &none);
-}
-
-std::size_t private_bytes() {
-  std::size_t mapped = 0;
-  std::size_t resident = 0;
-  std::size_t shared = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident >> shared;
-  return (resident - shared) * static_cast<std::size_t>(::getpagesize());
 }
 
 void enter_folder(const std::string& folder) {
