@@ -6,7 +6,7 @@
 
 namespace kernelcast::abi {
 
-/// Changes with anything in this file. Definitions record it, and it is in the cache's key.
+/// Changes with any of these that compiled code relies on. Definitions record it, and it is in the cache's key.
 constexpr std::uint32_t version = 1;
 
 /// Where one slot of the signature is, for every row of a call.
@@ -47,5 +47,10 @@ constexpr const char* signature_symbol = "kernelcast_signature";
 /// assertion calls it, if set, with the number of its text among the labels, and then aborts.
 using AssertionHook = void (*)(std::uint32_t label);
 constexpr const char* assertion_hook_symbol = "kernelcast_assertion_hook";
+
+/// A variable of this type that only kernels which raise errors by name have. The loader sets it to
+/// a function that throws. `builtin` is the nearest of Python's built-in types to `type`.
+using RaiseHook = void (*)(const char* type, const char* builtin, const char* message);
+constexpr const char* raise_hook_symbol = "kernelcast_raise_hook";
 
 }  // namespace kernelcast::abi

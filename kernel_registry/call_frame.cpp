@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "kernel_registry/thrown.hpp"
+#include "support/raised.hpp"
 
 namespace kernelcast {
 namespace {
@@ -15,6 +16,11 @@ namespace {
 using Start = CallFrame::Output::Start;
 
 constexpr std::size_t max_kept_scratch_bytes = std::size_t{16} << 20;
+
+/// What is written for a block before the kernel runs should still be in the nearest cache then.
+constexpr std::size_t block_bytes = std::size_t{16} << 10;
+/// Blocks are a multiple of this where they can be, so that a vector loop has no remainder.
+constexpr std::size_t vector_rows = 64;
 
 std::int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -112,14 +118,18 @@ void CallFrame::shape(std::span<const ValueView> inputs) {
   }
 }
 
-std::size_t CallFrame::staged_bytes() const {
-  std::size_t total = dimension_parameters_.size() * sizeof(std::int64_t);
-  for (const Output& output : outputs_) {
-    if (output.start == Start::zeroed || output.start == Start::copied) {
-      total += step_bytes_of(output);
+std::int64_t CallFrame::rows_in_block(std::size_t copied_bytes, std::size_t in_place) const {
+  std::size_t row_bytes = copied_bytes + (dimension_parameters_.size() * sizeof(std::int64_t));
+  for (std::size_t index = 0; index < outputs_.size(); ++index) {
+    const Output& output = outputs_[index];
+    const bool revisited = index >= in_place || !output.padding.empty();
+    if (output.start == Start::unset ? revisited : output.start != Start::emitted) {
+      row_bytes += step_bytes_of(output);
     }
   }
-  return total;
+  if (row_bytes == 0) return INT64_MAX;
+  const std::size_t rows = std::max<std::size_t>(block_bytes / row_bytes, 1);
+  return static_cast<std::int64_t>(rows < vector_rows ? rows : rows - (rows % vector_rows));
 }
 
 void CallFrame::fill_dimensions(std::int64_t rows) {
@@ -179,6 +189,8 @@ void CallFrame::enter(std::int64_t rows, Receiver& receiver) {
   try {
     const RunTimer timer(*this);
     status = entry_(&call);
+  } catch (const Raised&) {
+    throw;
   } catch (...) {
     if (!emit_error_) throw KernelError(describe_thrown());
   }

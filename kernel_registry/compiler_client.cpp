@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "kernel_registry/compiler_protocol.hpp"
+#include "kernel_registry/signature_codec.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -208,6 +209,14 @@ Definition CompilerClient::define(const Source& source, const KernelOptions& opt
 
 protocol::Reply CompilerClient::run_front_end(const protocol::DefineRequest& request) {
   return state_->call({.define = request});
+}
+
+Definition CompilerClient::define_rows(const std::string& name, const Signature& signature,
+                                       std::vector<Bytes> modules, const Requirements& requirements) {
+  Buffer packed;
+  pack_signature(packed, signature);
+  auto reply = state_->call({.rows = protocol::RowsRequest{std::move(modules), Bytes::copy_of(packed.span()), name, labels_of(signature), requirements}});
+  return unpack_definition({std::move(reply.product), std::move(reply.labels)});
 }
 
 Definition CompilerClient::bind(const Definition& kernel, std::span<const Binding> bindings) {

@@ -12,6 +12,7 @@
 
 #include "kernel_registry/binding.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/requirements.hpp"
 
 namespace kernelcast {
 
@@ -45,6 +46,11 @@ class CompilerClient {
 
   /// The same for a source that is read already. The reply's warnings are left to the caller.
   compiler_protocol::Reply run_front_end(const compiler_protocol::DefineRequest& request);
+
+  /// For a front end that writes the row function itself, in the first of `modules`. They are LLVM
+  /// text or bitcode, and the others are linked in as far as they are reached. Throws CompileError.
+  Definition define_rows(const std::string& name, const Signature& signature, std::vector<Bytes> modules,
+                         const Requirements& requirements);
 
   /// A new kernel with these compiled in. Throws a CompileError for one that doesn't fit.
   Definition bind(const Definition& kernel, std::span<const Binding> bindings);

@@ -18,7 +18,7 @@
 namespace kernelcast::compiler_protocol {
 
 constexpr const char* program = "kernelcast-compiler";
-constexpr const char* version = "1";
+constexpr const char* version = "2";
 constexpr int socket_fd = 3;
 /// The helper's exit status after an error that LLVM can't return from, and that would recur. The
 /// reason is on its standard error.
@@ -46,6 +46,19 @@ struct DefineRequest {
     return std::tie(folder, sources, entry, shapes, setup, defines, include_dirs,
                     requirements.libraries, requirements.fast_math, requirements.openmp,
                     requirements.debug, requirements.min_cpu);
+  }
+};
+
+/// From a front end that writes the row function itself.
+struct RowsRequest {
+  std::vector<Bytes> modules;  ///< Text or bitcode.
+  Bytes signature;             ///< As `pack_signature` writes it.
+  std::string name;
+  std::vector<std::string> labels;  ///< The signature's.
+  Requirements requirements;
+
+  auto fields() {
+    return std::tie(modules, signature, name, labels, requirements.libraries, requirements.fast_math);
   }
 };
 
@@ -80,8 +93,9 @@ struct Request {
   std::optional<DefineRequest> define;
   std::optional<BindRequest> bind;
   std::optional<BuildRequest> build;
+  std::optional<RowsRequest> rows;
 
-  auto fields() { return std::tie(define, bind, build); }
+  auto fields() { return std::tie(define, bind, build, rows); }
 };
 
 struct Reply {

@@ -235,6 +235,11 @@ Definer::Outcome Definer::trace(const Source& source, const KernelOptions& optio
           std::move(history)};
 }
 
+Definition Definer::define_rows(const std::string& name, const Signature& signature,
+                                std::vector<Bytes> modules, const Requirements& requirements) {
+  return state_->compiler_for(state_->helper_now())->define_rows(name, signature, std::move(modules), requirements);
+}
+
 Definition Definer::bind(const Definition& kernel, std::span<const Binding> bindings) {
   const Circumstances helper = state_->helper_now();
   const Digest key = bind_key(helper, kernel, bindings);

@@ -12,6 +12,7 @@
 
 #include "kernel_registry/binding.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/requirements.hpp"
 
 namespace kernelcast {
 
@@ -42,6 +43,10 @@ class Definer {
   Definition define(const Source& source, const KernelOptions& options);
   /// The same, telling how it came about.
   Outcome trace(const Source& source, const KernelOptions& options);
+
+  /// As `CompilerClient::define_rows`. Its front end has its own shortcut, so nothing is kept.
+  Definition define_rows(const std::string& name, const Signature& signature, std::vector<Bytes> modules,
+                         const Requirements& requirements);
 
   /// Throws as `CompilerClient::bind` does.
   Definition bind(const Definition& kernel, std::span<const Binding> bindings);

@@ -118,6 +118,9 @@ LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
   if (void* const hook = ::dlsym(library, abi::assertion_hook_symbol)) {
     *static_cast<abi::AssertionHook*>(hook) = on_assertion;
   }
+  if (void* const hook = ::dlsym(library, abi::raise_hook_symbol)) {
+    *static_cast<abi::RaiseHook*>(hook) = throw_raised;
+  }
   if (void* const hook = watched ? ::dlsym(library, thread_hook_symbol) : nullptr) {
     *static_cast<ThreadHook*>(hook) = provide_signal_stack;
   }

@@ -9,6 +9,8 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
+#include "support/raised.hpp"
+
 namespace kernelcast {
 namespace {
 
@@ -21,18 +23,22 @@ std::string thrown_type() {
   return name ? name.get() : type->name();
 }
 
-std::string sentence(std::string_view type, std::string_view text) {
-  if (text.empty() || text == type) return fmt::format("threw {}", type);
-  if (text.size() <= max_text_bytes) return fmt::format("threw {}: {}", type, text);
+std::string sentence(std::string_view type, std::string_view text, std::string_view verb = "threw") {
+  if (text.empty() || text == type) return fmt::format("{} {}", verb, type);
+  if (text.size() <= max_text_bytes) return fmt::format("{} {}: {}", verb, type, text);
   // Cut between UTF-8 characters, not inside one.
   std::size_t size = max_text_bytes;
   while (size > 0 && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
-  return fmt::format("threw {}: {}...", type, text.substr(0, size));
+  return fmt::format("{} {}: {}...", verb, type, text.substr(0, size));
 }
 
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 }  // namespace
+
+void throw_raised(const char* type, const char* builtin, const char* message) {
+  throw Raised(sentence(or_empty(type), or_empty(message), "raised"), or_empty(builtin));
+}
 
 std::string describe_thrown() {
   try {

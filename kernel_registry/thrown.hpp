@@ -9,4 +9,7 @@ namespace kernelcast {
 /// block. The unwinding of a thread that is ending is no error, and is thrown on.
 std::string describe_thrown();
 
+/// The abi::RaiseHook. Throws a Raised, such as "raised ValueError: no root".
+[[noreturn]] void throw_raised(const char* type, const char* builtin, const char* message);
+
 }  // namespace kernelcast

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "support/raised.hpp"
+
 namespace kernelcast {
 namespace {
 
@@ -33,12 +35,16 @@ constexpr std::array error_classes{
 }  // namespace
 
 void throw_failure(const Failure& failure, std::optional<std::int64_t> row) {
+  if (!failure.raised.empty()) throw Raised(failure.message, failure.raised, row);
   const auto index = static_cast<std::size_t>(failure.kind);
   if (index < error_classes.size()) error_classes[index].raise(failure.message, row);
   throw Error(failure.message, row);
 }
 
 Failure failure_of(const std::exception& error, FailureKind otherwise) {
+  if (const auto* raised = dynamic_cast<const Raised*>(&error)) {
+    return {.kind = FailureKind::kernel, .message = error.what(), .raised = raised->builtin()};
+  }
   for (std::size_t index = 0; index < error_classes.size(); ++index) {
     if (error_classes[index].matches(error)) return {static_cast<FailureKind>(index), error.what()};
   }

@@ -30,8 +30,10 @@ struct Failure {
   /// The number of a text among the kernel's labels, such as a failed assertion's. Only a client
   /// has the labels, so it is the one to add the text to the message.
   std::optional<std::uint32_t> label;
+  /// Of what a Python kernel raised: the nearest built-in exception type, such as "ValueError".
+  std::string raised;
 
-  auto fields() { return std::tie(kind, message, label); }
+  auto fields() { return std::tie(kind, message, label, raised); }
   bool operator==(const Failure&) const = default;
 };
 

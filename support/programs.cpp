@@ -4,6 +4,7 @@
 #include <sstream>
 #include <vector>
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -19,6 +20,10 @@ std::filesystem::path find_program(std::string_view name) {
   std::error_code ignored;
   const auto beside = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
   folders.push_back(beside);
+  if (Dl_info self{}; ::dladdr(reinterpret_cast<void*>(&version), &self) != 0) {
+    const std::filesystem::path holder = self.dli_fname;
+    if (holder.extension() == ".so") folders.push_back(holder.parent_path() / "bin");
+  }
   folders.emplace_back(KERNELCAST_BUILT_BIN_DIR);
   const char* search_path = std::getenv("PATH");
   std::istringstream entries(search_path != nullptr ? search_path : "");

@@ -9,7 +9,8 @@ namespace kernelcast {
 std::string_view version();
 
 /// The path of a program such as "kernelcast-worker": in KERNELCAST_BIN_DIR, beside the running
-/// program, where this library was built, or on PATH, in that order. Throws a ClusterError that
+/// program, in `bin` beside the shared object that holds this library, where the library was built,
+/// or on PATH, in that order. Throws a ClusterError that
 /// lists those places if it is in none.
 std::filesystem::path find_program(std::string_view name);
 

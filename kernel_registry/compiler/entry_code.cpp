@@ -25,11 +25,12 @@ using fmt::arg;
 
 // `atexit` and `__dso_handle` would come from the C library's static parts, which a worker lacks.
 constexpr std::array supplied{emit_symbol,      copy_symbol, release_symbol,
-                              assertion_symbol, "atexit",    "__dso_handle"};
+                              assertion_symbol, raise_symbol, "atexit",    "__dso_handle"};
 
 std::string support_code() {
   return fmt::format(R"(
 @{hook} = global ptr null
+@{raise_hook} = global ptr null
 @__dso_handle = global ptr @__dso_handle
 
 declare void @abort()
@@ -68,6 +69,13 @@ define void @{release}(ptr %copy) {{
   ret void
 }}
 
+define void @{raise}(ptr %type, ptr %builtin, ptr %message) cold noinline noreturn {{
+  %hook = load ptr, ptr @{raise_hook}
+  call void %hook(ptr %type, ptr %builtin, ptr %message)
+  call void @abort()
+  unreachable
+}}
+
 define void @{assertion}(i32 %label) cold noinline noreturn {{
   %hook = load ptr, ptr @{hook}
   %unset = icmp eq ptr %hook, null
@@ -82,7 +90,7 @@ stop:
 )",
                      arg("hook", abi::assertion_hook_symbol), arg("emit", emit_symbol),
                      arg("emit_offset", offsetof(abi::Call, emit)), arg("copy", copy_symbol),
-                     arg("release", release_symbol), arg("assertion", assertion_symbol));
+                     arg("release", release_symbol), arg("assertion", assertion_symbol), arg("raise", raise_symbol), arg("raise_hook", abi::raise_hook_symbol));
 }
 
 void link_code(llvm::Module& module, const std::string& text, llvm::Linker::Flags flags) {

@@ -14,6 +14,7 @@
 #include "kernel_registry/compiler/observed_files.hpp"
 #include "kernel_registry/compiler/refusals.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
+#include "kernel_registry/compiler/row_modules.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "kernel_registry/definition.hpp"
 
@@ -90,15 +91,8 @@ void check_readable(const Bytes& body, const std::string& kernel) {
   }
 }
 
-}  // namespace
-
-compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
-                                const RuntimeLibraries& libraries) {
-  const Requirements& requirements = request.requirements;
-  check_requirements(requirements);
-  llvm::LLVMContext context;
-  ObservedFiles observed;
-  const CompiledSources source = compile_sources(request, observed, context);
+compiler_protocol::Reply definition_of(const CompiledSources& source, const Requirements& requirements,
+                                       const RuntimeLibraries& libraries) {
   refuse_replaced_allocator(*source.module);
   const auto texts = canonicalise(*source.module, libraries, requirements.debug);
   refuse_files_in_assembly(*source.module);
@@ -113,8 +107,26 @@ compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
   check_readable(body, source.name);
   return {.product = body,
           .labels = pack_labels(source.name, source.signature, texts),
-          .warnings = llvm::join(source.warnings, "\n"),
-          .observations = observed.pack()};
+          .warnings = llvm::join(source.warnings, "\n")};
+}
+
+}  // namespace
+
+compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
+                                const RuntimeLibraries& libraries) {
+  check_requirements(request.requirements);
+  llvm::LLVMContext context;
+  ObservedFiles observed;
+  auto reply = definition_of(compile_sources(request, observed, context), request.requirements, libraries);
+  reply.observations = observed.pack();
+  return reply;
+}
+
+compiler_protocol::Reply define(const compiler_protocol::RowsRequest& request,
+                                const RuntimeLibraries& libraries) {
+  check_requirements(request.requirements);
+  llvm::LLVMContext context;
+  return definition_of(link_rows(request, context), request.requirements, libraries);
 }
 
 }  // namespace kernelcast::compiler

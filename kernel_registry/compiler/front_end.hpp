@@ -10,4 +10,7 @@ namespace kernelcast::compiler {
 compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
                                 const RuntimeLibraries& libraries);
 
+compiler_protocol::Reply define(const compiler_protocol::RowsRequest& request,
+                                const RuntimeLibraries& libraries);
+
 }  // namespace kernelcast::compiler

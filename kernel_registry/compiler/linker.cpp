@@ -99,8 +99,8 @@ Bytes link_shared_object(ByteSpan object, const std::vector<Library>& libraries,
                          const std::vector<std::string>& system) {
   const InputFile input(object);
   const InputFile exports(bytes_of(fmt::format(
-      "{{ global: {}; {}; {}; {}; {}; local: *; }};", abi::entry_symbol, abi::setup_symbol,
-      abi::signature_symbol, abi::assertion_hook_symbol, thread_hook_symbol)));
+      "{{ global: {}; {}; {}; {}; {}; {}; local: *; }};", abi::entry_symbol, abi::setup_symbol,
+      abi::signature_symbol, abi::assertion_hook_symbol, abi::raise_hook_symbol, thread_hook_symbol)));
   std::vector<std::string> options{"-zdefs",
                                    "-znow",
                                    "-Bsymbolic",

@@ -74,6 +74,7 @@ void enter_folder(const std::string& folder) {
 protocol::Reply answer(const protocol::Request& request, const RuntimeLibraries& libraries) {
   try {
     if (request.bind) return bind(*request.bind);
+    if (request.rows) return define(*request.rows, libraries);
     if (!request.define) return {.product = build(request.build.value(), libraries)};
     if (!request.define->folder.empty()) enter_folder(request.define->folder);
     return define(*request.define, libraries);

@@ -37,4 +37,8 @@ constexpr const char* release_symbol = "__kernelcast_release";
 /// void (uint32 label): tells the abi::AssertionHook, and aborts.
 constexpr const char* assertion_symbol = "__kernelcast_assertion_failed";
 
+/// void (const char* type, const char* builtin, const char* message): ends the task with that error,
+/// by unwinding through its callers as a C++ exception does. See abi::RaiseHook.
+constexpr const char* raise_symbol = "__kernelcast_raise";
+
 }  // namespace kernelcast::compiler
