@@ -3,6 +3,7 @@ project(kernelcast VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A distributed task scheduler for compiled kernels")
 
 option(KERNELCAST_DEVELOPER "Also build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELCAST_PYTHON "Also build the Python package" OFF)
 option(KERNELCAST_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(GNUInstallDirs)
@@ -13,6 +14,10 @@ include(cmake/add_kernel.cmake)
 foreach(folder support wire kernel_registry scheduler worker client cli)
   add_subdirectory(${folder})
 endforeach()
+
+if(KERNELCAST_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(KERNELCAST_DEVELOPER)
   enable_testing()

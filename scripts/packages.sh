@@ -12,6 +12,7 @@ build|libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev|for messages and ev
 build|libsodium-dev libxxhash-dev|for keys and hashes
 build|libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev|for options, text, logs and JSON
 build|libpng-dev|to write the demo's picture
+build|python3-dev python3-venv|for the Python package
 build|catch2|for the tests
 tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
@@ -23,6 +24,15 @@ TABLE
 
 # provide GROUP...: returns once the groups' tools and libraries are there, or ends the script.
 provide() {
+  local group python_groups=()
+  provide_system "$@"
+  for group in "$@"; do
+    [[ $group == sanitizers ]] || python_groups+=("$group")
+  done
+  provide_python "${python_groups[@]}"
+}
+
+provide_system() {
   local obstacle
   find_missing_packages "$@"
   ((${#missing[@]} > 0)) || return 0

@@ -1,0 +1,45 @@
+# The Python package. The target `python` assembles it in <build>/python, from links to its sources.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/kernelcast)
+file(MAKE_DIRECTORY ${package})
+file(GLOB links ${package}/*)
+foreach(link IN LISTS links)
+  if(IS_SYMLINK ${link} AND NOT EXISTS ${link})
+    file(REMOVE ${link})
+  endif()
+endforeach()
+file(GLOB entries CONFIGURE_DEPENDS kernelcast/*.py kernelcast/py.typed kernelcast/*/__init__.py*)
+foreach(entry IN LISTS entries)
+  string(REGEX MATCH "^${CMAKE_CURRENT_SOURCE_DIR}/kernelcast/([^/]+)" target ${entry})
+  if(NOT IS_SYMLINK ${package}/${CMAKE_MATCH_1})
+    file(CREATE_LINK ${target} ${package}/${CMAKE_MATCH_1} SYMBOLIC)
+  endif()
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP NB_DOMAIN kernelcast
+                    ${sources})
+kernelcast_set_defaults(_native)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+target_link_libraries(_native PRIVATE kernelcast_client)
+target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+# Nothing of ours or of our libraries may meet another extension's symbols.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+
+add_subdirectory(runtime)
+
+set(programs kernelcast-compiler kernelcast-scheduler kernelcast-worker kernelcast-runner)
+add_custom_target(python ALL)
+add_dependencies(python _native python-runtime ${programs})
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION kernelcast COMPONENT python)
+  install(FILES ${package}/_runtime.bc DESTINATION kernelcast COMPONENT python)
+  install(TARGETS ${programs} DESTINATION kernelcast/bin COMPONENT python)
+endif()

@@ -1,0 +1,3 @@
+from .cluster import *
+from .definitions import *
+from .kernels import *

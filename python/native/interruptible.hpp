@@ -1,0 +1,37 @@
+// Lets Ctrl-C end the wait for work that can't itself be interrupted.
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "bindings.hpp"
+
+namespace kernelcast::python {
+
+/// Runs `work` on a thread of its own, and waits without the GIL. If a signal's handler raises, so
+/// does this, and `work` is left to finish alone: it owns all that it uses, and no Python object.
+template <class Work>
+auto run_interruptibly(Work work) {
+  constexpr std::chrono::milliseconds glance(20);
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto outcome = task.get_future();
+  std::thread([task = std::move(task)]() mutable {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    task();
+  }).detach();
+  for (;;) {
+    PyThreadState* const thread = PyEval_SaveThread();
+    const bool ready = outcome.wait_for(glance) == std::future_status::ready;
+    // Not in a destructor: this ends a daemon thread by unwinding, if the interpreter is ending.
+    PyEval_RestoreThread(thread);
+    if (ready) return outcome.get();
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
+}  // namespace kernelcast::python

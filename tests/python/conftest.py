@@ -1,0 +1,45 @@
+"""What every test of the Python package shares."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_dir(tmp_path_factory):
+    """Keeps the run away from the user's own caches and cluster."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNELCAST_CACHE_DIR", str(folder / "kernelcast"))
+        patch.delenv("KERNELCAST_CLUSTER", raising=False)
+        yield folder / "kernelcast"
+
+
+@pytest.fixture(scope="session")
+def client(cache_dir):
+    import kernelcast as kc
+
+    with kc.Client(workers=1, slots=2) as shared:
+        yield shared
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs code as `__main__` of a new process, and returns what it printed."""
+
+    def run(code, *arguments, timeout=300, **environment):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
