@@ -83,8 +83,9 @@ class CallFrame {
   /// are taken. Throws an ArgumentError, or a LimitError for an output that can't exist.
   void shape(std::span<const ValueView> inputs);
 
-  /// The bytes for each row that the frame writes before the kernel runs, with this shape.
-  [[nodiscard]] std::size_t staged_bytes() const;
+  /// The most rows of this shape that a block should have, if `copied_bytes` of each row's inputs
+  /// are copied for it, and the first `in_place` outputs stay where the kernel writes them.
+  [[nodiscard]] std::int64_t rows_in_block(std::size_t copied_bytes, std::size_t in_place) const;
 
   /// Gives the dimension parameters their values, for blocks of up to `rows` rows.
   void fill_dimensions(std::int64_t rows);

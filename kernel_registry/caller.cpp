@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/broadcast_call.hpp"
+#include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/call_frame.hpp"
 #include "kernel_registry/loader.hpp"
 #include "kernel_registry/result_budget.hpp"
@@ -110,6 +112,7 @@ struct Caller::State {
   State(const LoadedKernel& loaded, std::size_t limit_bytes)
       : kernel(&loaded),
         frame(loaded.signature(), loaded.entry()),
+        result_ports(results_of(loaded.signature())),
         max_result_bytes(limit_bytes),
         values(frame.inputs().size()),
         columns(frame.inputs().size()),
@@ -144,8 +147,16 @@ struct Caller::State {
     SingleCall(frame, offsets, max_result_bytes, results).run(inputs);
   }
 
+  void broadcast(std::span<const ValueView> inputs, std::span<const std::uint8_t> leading,
+                 ByteSink& results) {
+    const auto shape = broadcast_shape(frame.inputs(), result_ports, inputs, leading);
+    if (shape.empty()) return call(inputs, results);
+    call_over_shape(frame, inputs, leading, shape, max_result_bytes, results);
+  }
+
   const LoadedKernel* kernel;
   CallFrame frame;
+  std::vector<Port> result_ports;
   std::size_t max_result_bytes;
   std::vector<ValueView> values;
   std::vector<ColumnView> columns;
@@ -172,6 +183,21 @@ CallOutcome Caller::call(ByteSpan arguments, ByteSink& results) {
 
 CallOutcome Caller::call_unpacked(std::span<const ValueView> arguments, ByteSink& results) {
   return state_->attempt(results, [&] { state_->call(arguments, results); });
+}
+
+CallOutcome Caller::call_broadcast(std::span<const ValueView> arguments,
+                                   std::span<const std::uint8_t> leading, ByteSink& results) {
+  return state_->attempt(results, [&] { state_->broadcast(arguments, leading, results); });
+}
+
+CallOutcome Caller::call_broadcast(ByteSpan arguments, ByteSink& results) {
+  State& state = *state_;
+  return state.attempt(results, [&] {
+    ByteReader reader(arguments);
+    const auto leading = unpack_broadcast(reader, state.frame.inputs(), state.values);
+    expect_end(reader);
+    state.broadcast(state.values, leading, results);
+  });
 }
 
 CallOutcome Caller::call_rows(ByteSpan arguments, std::int64_t rows, ByteSink& results) {

@@ -42,6 +42,16 @@ class Caller {
   /// string is followed by a NUL.
   CallOutcome call_unpacked(std::span<const ValueView> arguments, ByteSink& results);
 
+  /// One call in which inputs may have extra leading axes. `leading` counts them for each input,
+  /// and the extents of each argument begin with them. Those axes broadcast as NumPy's do, the
+  /// kernel runs once for each position, and every result gets the broadcast shape before its own
+  /// axes. Strings and bytes have no such axes, as arguments or as results, and the arrays that a
+  /// kernel returns must agree in shape.
+  CallOutcome call_broadcast(std::span<const ValueView> arguments,
+                             std::span<const std::uint8_t> leading, ByteSink& results);
+  /// Likewise, packed: a byte of `leading` for each input, then the values at their full ranks.
+  CallOutcome call_broadcast(ByteSpan arguments, ByteSink& results);
+
   /// A call for each of `rows` rows, at least one: packed columns in, and dense columns or lists
   /// out. If any row fails, they all do.
   CallOutcome call_rows(ByteSpan arguments, std::int64_t rows, ByteSink& results);

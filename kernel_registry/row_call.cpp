@@ -11,11 +11,6 @@ namespace {
 
 using Output = CallFrame::Output;
 
-/// What is written for a block before the kernel runs should still be in the nearest cache then.
-constexpr std::size_t block_bytes = std::size_t{16} << 10;
-/// Blocks are a multiple of this where they can be, so that a vector loop has no remainder.
-constexpr std::size_t vector_rows = 64;
-
 /// The next rows of one input.
 struct Cursor {
   const Type* type;
@@ -100,18 +95,11 @@ class RowCall final : CallFrame::Receiver {
   }
 
   [[nodiscard]] std::int64_t rows_in_block() const {
-    std::size_t row_bytes = frame_.staged_bytes();
+    std::size_t copied_bytes = 0;
     for (const Cursor& cursor : cursors_) {
-      if (cursor.is_repeated()) row_bytes += cursor.type->element.size_bytes;
+      if (cursor.is_repeated()) copied_bytes += cursor.type->element.size_bytes;
     }
-    for (std::size_t index = 0; index < frame_.outputs().size(); ++index) {
-      const Output& output = frame_.outputs()[index];
-      const bool revisited = index >= offsets_.size() || !output.padding.empty();
-      if (output.start == Output::Start::unset && revisited) row_bytes += output.size_bytes;
-    }
-    if (row_bytes == 0) return INT64_MAX;
-    const std::size_t rows = std::max<std::size_t>(block_bytes / row_bytes, 1);
-    return static_cast<std::int64_t>(rows < vector_rows ? rows : rows - (rows % vector_rows));
+    return frame_.rows_in_block(copied_bytes, offsets_.size());
   }
 
   [[nodiscard]] std::byte* place_in_sink(std::size_t result, std::int64_t row) {

@@ -15,8 +15,10 @@ constexpr std::uint64_t grain_ns = 50'000;
 /// A task of unknown length, or so long that a round trip is nothing beside it, fills its slot's
 /// queue by itself. Any other leaves room for one behind it.
 std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
-  const Estimate& estimate = rows == 0 ? kernel.call_time : kernel.row_time;
-  const double ns = 1e9 * estimate.seconds() * std::max(rows, 1U);
+  const bool is_piece = rows != 0 && rows != wire::broadcast_rows;
+  const Estimate& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
+  const Estimate& estimate = is_piece ? kernel.row_time : whole_time;
+  const double ns = 1e9 * estimate.seconds() * (is_piece ? rows : 1);
   if (!estimate.known() || ns > horizon_ns) return horizon_ns;
   return std::clamp(static_cast<std::uint64_t>(ns), least_cost_ns, horizon_ns / 2);
 }

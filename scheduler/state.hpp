@@ -83,6 +83,8 @@ struct Kernel {
 
   Estimate call_time;
   Estimate row_time;
+  /// Of whole calls that broadcast, which may each be millions of plain ones.
+  Estimate broadcast_time;
   std::uint64_t uploads = 0;
   std::uint64_t tasks_done = 0;
 };

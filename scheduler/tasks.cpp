@@ -82,6 +82,8 @@ void count_result(State& state, Worker& worker, const Task& task,
   const float cost_s = result.run_s + (1e-9F * static_cast<float>(result.payload.size()));
   if (task.rows == 0) {
     kernel.call_time.add(cost_s);
+  } else if (task.rows == wire::broadcast_rows) {
+    kernel.broadcast_time.add(cost_s);
   } else if (result.outcome == wire::Outcome::value || task.rows == 1) {
     kernel.row_time.add(cost_s / static_cast<float>(task.rows));
   }
