@@ -111,6 +111,7 @@ Exit map_command(const Request& request) {
   const auto job = kernel.session().map(kernel.remote(), std::move(arguments.columns), rows,
                                         request.task_options);
   wait_with_progress(*job, rows);
+  show_printed(job->output());
   const detail::MapResults& outcome = job->rows();
   const Results results{ports, outcome.columns, rows, &outcome.failures};
 

@@ -67,6 +67,12 @@ void say(std::string_view message) {
 
 std::string ending_of(const fs::path& path) { return lower_case(path.extension().string()); }
 
+void show_printed(std::string_view text) {
+  if (text.empty()) return;
+  write_stream(STDERR_FILENO, text);
+  if (!text.ends_with('\n')) write_stream(STDERR_FILENO, "\n");
+}
+
 Format format_of(const fs::path& path) {
   const std::string ending = ending_of(path);
   if (ending == ".csv") return Format::csv;

@@ -17,6 +17,9 @@ void print(std::string_view text);
 /// A line on standard error, with the program's name before it and no control characters in it.
 void say(std::string_view message);
 
+/// What tasks printed, as it is, on standard error. Ends its last line if need be.
+void show_printed(std::string_view text);
+
 enum class Format : std::uint8_t { csv, json, npy };
 
 /// By the ending. Throws an ArgumentError for any other.

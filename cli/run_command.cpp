@@ -37,6 +37,7 @@ Exit run_command(const Request& request) {
 
   const auto job = kernel.session().submit(kernel.remote(), views, request.task_options);
   arguments.clear();
+  show_printed(job->output());
   std::vector<Column> columns;
   for (const Value& value : job->values()) {
     columns.push_back(Column::whole(value.type(), value.view()));

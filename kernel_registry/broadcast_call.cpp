@@ -172,10 +172,12 @@ class BroadcastCall final : CallFrame::Receiver {
       gathered.row_bytes = size_bytes_of(port.type, first.extents);
       budget_.spend(gathered.row_bytes, static_cast<std::size_t>(positions_));
     } else if (!std::ranges::equal(extents, gathered.extents)) {
+      // A loaded kernel has no labels, so the result goes by its place.
+      const auto name = gathered_.size() == 1 ? "the result" : fmt::format("result [{}]", result);
       throw ArgumentError(fmt::format(
           "{} is {} at position {} and {} at {}, but a call that broadcasts needs one shape for "
           "all; use map for results that differ in shape",
-          port.name, describe(port.type.element, gathered.extents), describe_position(0),
+          name, describe(port.type.element, gathered.extents), describe_position(0),
           describe(port.type.element, extents), describe_position(gathered.rows)));
     }
     gathered.data.append({first.data, gathered.row_bytes * static_cast<std::size_t>(count)});

@@ -6,7 +6,7 @@
 
 namespace kernelcast::wire {
 
-constexpr std::uint8_t protocol_version = 1;
+constexpr std::uint8_t protocol_version = 2;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "support/bytes.hpp"
 
@@ -20,12 +21,16 @@ struct Reference {
   TaskId task = 0;
 };
 
+/// In place of a task's number of rows: one call, whose arguments broadcast.
+constexpr std::uint32_t broadcast_rows = 0xFFFFFFFF;
+
 struct TaskRecord {
   TaskId task = 0;
   /// Counts the times that the scheduler has handed the task out, so that it can tell a result of
   /// an earlier attempt from the one that it waits for.
   std::uint16_t attempt = 0;
-  /// 0 for one call, whose arguments are packed values. Otherwise they are packed columns.
+  /// 0 for one call, whose arguments are packed values; or `broadcast_rows`. Otherwise they are
+  /// packed columns.
   std::uint32_t rows = 0;
   ByteSpan references;  ///< Reference after Reference, unaligned.
   ByteSpan arguments;
@@ -44,7 +49,11 @@ struct ResultRecord {
   float compile_s = 0;
   float run_s = 0;
   ByteSpan payload;
+  ByteSpan output;  ///< What the task printed.
 };
+
+/// In the message of a crash or a timeout, this comes before the last lines that the task printed.
+constexpr std::string_view last_output_heading = "; the last that it printed:\n";
 
 namespace layout {
 
@@ -69,6 +78,9 @@ struct [[gnu::packed]] ResultHead {
   float run_s;
 };
 
+/// With this flag, a uint32 count and that many bytes of output follow the head.
+constexpr std::uint8_t has_output = 1;
+
 }  // namespace layout
 
 inline void write_record(ByteSink& sink, const TaskRecord& record) {
@@ -86,9 +98,14 @@ inline void write_record(ByteSink& sink, const TaskRecord& record) {
 }
 
 inline void write_record(ByteSink& sink, const ResultRecord& record) {
+  const std::uint8_t flags = record.output.empty() ? 0 : layout::has_output;
   sink.put(layout::ResultHead{record.task, static_cast<std::uint32_t>(record.payload.size()),
-                              record.attempt, record.outcome, 0, record.queued_s, record.compile_s,
-                              record.run_s});
+                              record.attempt, record.outcome, flags, record.queued_s,
+                              record.compile_s, record.run_s});
+  if (!record.output.empty()) {
+    sink.put(static_cast<std::uint32_t>(record.output.size()));
+    sink.append(record.output);
+  }
   sink.append(record.payload);
 }
 
@@ -113,17 +130,19 @@ inline ResultRecord read_result(ByteReader& reader) {
   const auto head = reader.get<layout::ResultHead>();
   // Written so that NaN fails too: these times go into the scheduler's sums.
   const auto is_time = [](float seconds) { return seconds >= 0 && seconds < 1e12F; };
-  if (head.outcome > Outcome::failure || head.flags != 0 || !is_time(head.queued_s) ||
-      !is_time(head.compile_s) || !is_time(head.run_s)) {
+  if (head.outcome > Outcome::failure || (head.flags & ~layout::has_output) != 0 ||
+      !is_time(head.queued_s) || !is_time(head.compile_s) || !is_time(head.run_s)) {
     throw FormatError("a result has an unknown outcome or an impossible time");
   }
+  const ByteSpan output = head.flags != 0 ? reader.take(reader.get<std::uint32_t>()) : ByteSpan();
   return {head.task,
           head.attempt,
           head.outcome,
           head.queued_s,
           head.compile_s,
           head.run_s,
-          reader.take(head.payload_bytes)};
+          reader.take(head.payload_bytes),
+          output};
 }
 
 }  // namespace kernelcast::wire

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "support/time.hpp"
 #include "wire/messages.hpp"
@@ -56,6 +57,7 @@ class Runners {
     wire::Outcome outcome = wire::Outcome::value;
     ByteSpan payload;  ///< Valid until the next call.
     float run_s = 0;
+    std::string output;  ///< What it printed.
   };
 
   /// Is answered by `on_runner_idle` or `on_runner_died`.
@@ -67,8 +69,10 @@ class Runners {
   virtual std::size_t started(SlotIndex slot) = 0;
   /// When it began the task that it is on, if that has a timeout.
   virtual std::optional<Time> running_since(SlotIndex slot) = 0;
-  /// Empty if that task of the batch hasn't finished.
+  /// Empty if that task of the batch hasn't finished. Its output is given only once.
   virtual std::optional<Result> result(SlotIndex slot, std::size_t index) = 0;
+  /// What a dead runner's last task printed, once the results before it have been taken.
+  virtual std::string last_output(SlotIndex slot) = 0;
   /// Is answered by `on_runner_died`, and by `on_runner_idle` once a new runner is up.
   virtual void kill(SlotIndex slot) = 0;
   /// Nobody holds the kernel, so the memory that it has taken in runners may be won back.

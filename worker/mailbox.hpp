@@ -4,6 +4,9 @@
 // each task on the board, runs it, puts its result in the outbox and notes it on the board. When
 // none is left to claim it sends one byte back. So the board always tells which task a dead runner
 // was on, and which had finished.
+//
+// The runner's standard output and standard error are one pipe, which the worker keeps empty. After
+// a task that wrote to it, the runner writes an EndMark there.
 #pragma once
 
 #include <array>
@@ -21,6 +24,15 @@ constexpr int socket_fd = 3;
 constexpr int board_fd = 4;
 constexpr int inbox_fd = 5;
 constexpr int outbox_fd = 6;
+constexpr int output_fd = 7;  ///< The pipe's reading end, which the runner only watches.
+
+/// Random, so that nothing that a kernel prints is taken for a mark.
+using Token = std::array<std::uint32_t, 4>;
+
+struct EndMark {
+  Token token;
+  std::uint32_t index;  ///< The task's place in its batch.
+};
 
 /// The inbox starts with one for each task. Their arguments follow.
 struct Order {
@@ -37,6 +49,7 @@ struct Report {
   std::uint64_t size_bytes;
   std::int64_t run_ns;
   wire::Outcome outcome;
+  std::uint8_t marked;  ///< Not 0 if it has an EndMark.
 };
 
 /// In one word, so that a task is either claimed by the runner or taken back by the worker.
@@ -54,6 +67,7 @@ struct Board {
   std::atomic<std::uint32_t> assertion;
   /// The file and line at which a `debug` kernel crashed, up to a NUL.
   std::array<char, 1024> crash_site;
+  Token token;
   std::array<Report, max_batch_tasks> reports;
 };
 static_assert(std::atomic<Claims>::is_always_lock_free, "it is shared between processes");

@@ -1,9 +1,9 @@
 // kernelcast-runner: the process that a slot's kernels run in. Only a worker starts one.
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -17,6 +17,7 @@
 #include "support/programs.hpp"
 #include "wire/limits.hpp"
 #include "worker/mailbox.hpp"
+#include "worker/output_marker.hpp"
 #include "worker/shared_memory.hpp"
 
 namespace kernelcast::worker {
@@ -42,6 +43,7 @@ class LazyKernel {
     kernel_->set_threads(static_cast<int>(order.threads));
     if (auto failure = kernel_->set_up()) return {std::move(failure)};
     if (order.timed) running_since = Clock::now();
+    if (order.rows == wire::broadcast_rows) return caller_->call_broadcast(arguments, results);
     return order.rows == 0 ? caller_->call(arguments, results)
                            : caller_->call_rows(arguments, order.rows, results);
   }
@@ -81,7 +83,6 @@ class Runner {
     while (::send(socket_.get(), "", 1, MSG_NOSIGNAL) == 1 && wait_for_batch()) {
       outbox_.clear();
       while (const auto index = claim()) run(*index);
-      std::fflush(stdout);
     }
   }
 
@@ -118,7 +119,8 @@ class Runner {
     if (order.timed) board_.running_since = Time();
     if (outcome.failure) wire::encode_failure(outbox_, *outcome.failure);
     board_.reports[index] = {offset, outbox_.size() - offset, outcome.run_ns,
-                             outcome.failure ? wire::Outcome::failure : wire::Outcome::value};
+                             outcome.failure ? wire::Outcome::failure : wire::Outcome::value,
+                             static_cast<std::uint8_t>(output_.end_task(index, order.threads > 1))};
     board_.finished.store(index + 1, std::memory_order_release);
   }
 
@@ -132,11 +134,30 @@ class Runner {
   /// Read-only, so a kernel that writes to an input crashes before it harms another task's.
   Mapping inbox_{inbox_file_, Mapping::Access::read};
   SharedSink outbox_{outbox_file_};
+  OutputMarker output_{board_.token};
   std::unordered_map<KernelRef, LazyKernel> kernels_;
 };
 
 }  // namespace
 }  // namespace kernelcast::worker
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-*): the C library's own names.
+extern "C" ssize_t __write(int fd, const void* data, std::size_t size);
+
+/// Stands in for the C library's. The signal that OutputMarker asks for cuts short a write that is
+/// larger than the pipe, and few kernels would go on with the rest.
+extern "C" [[gnu::visibility("default")]] ssize_t write(int fd, const void* data,
+                                                        std::size_t size) {
+  ssize_t done = __write(fd, data, size);
+  while ((fd == STDOUT_FILENO || fd == STDERR_FILENO) && done > 0 && std::cmp_less(done, size)) {
+    const ssize_t more =
+        __write(fd, static_cast<const char*>(data) + done, size - static_cast<std::size_t>(done));
+    if (more <= 0) break;
+    done += more;
+  }
+  return done;
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-*)
 
 int main(int argc, char** argv) {
   using namespace kernelcast;
@@ -147,8 +168,6 @@ int main(int argc, char** argv) {
     return first == "--version" || first == "--help" ? 0 : 2;
   }
   follow_parent(static_cast<pid_t>(std::strtol(argv[2], nullptr, 10)), SIGKILL);
-  // What a kernel printed just before it crashed is what its author needs most.
-  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   try {
     worker::Runner runner;
     runner.serve();

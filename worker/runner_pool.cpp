@@ -21,13 +21,17 @@ constexpr std::size_t most_wasted_bytes = std::size_t{128} << 20;
 
 struct RunnerPool::Member {
   Member(boost::asio::io_context& io, const std::filesystem::path& program)
-      : runner(program), socket(io, runner.socket()) {}
+      : runner(program), socket(io, runner.socket()), output(io, runner.output().read_end()) {}
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
-  ~Member() { socket.release(); }
+  ~Member() {
+    socket.release();
+    output.release();
+  }
 
   RunnerProcess runner;
   boost::asio::posix::stream_descriptor socket;
+  boost::asio::posix::stream_descriptor output;
   bool was_ready = false;
   bool idle = false;
   bool outdated = false;
@@ -65,6 +69,10 @@ std::optional<Runners::Result> RunnerPool::result(SlotIndex slot, std::size_t in
   return members_[slot]->runner.result(index);
 }
 
+std::string RunnerPool::last_output(SlotIndex slot) {
+  return members_[slot]->runner.output().take_rest();
+}
+
 void RunnerPool::kill(SlotIndex slot) { members_[slot]->runner.process().signal(SIGKILL); }
 
 void RunnerPool::let_go(KernelRef kernel) {
@@ -93,6 +101,7 @@ bool RunnerPool::retire_if_due(SlotIndex slot) {
 void RunnerPool::replace(SlotIndex slot) {
   members_[slot] = std::make_shared<Member>(io_, program_);
   listen(slot);
+  listen_to_output(slot);
 }
 
 void RunnerPool::listen(SlotIndex slot) {
@@ -100,6 +109,14 @@ void RunnerPool::listen(SlotIndex slot) {
       boost::asio::posix::descriptor_base::wait_read,
       [this, slot, member = std::weak_ptr(members_[slot])](boost::system::error_code /*error*/) {
         if (!member.expired()) on_readable(slot);
+      });
+}
+
+void RunnerPool::listen_to_output(SlotIndex slot) {
+  members_[slot]->output.async_wait(
+      boost::asio::posix::descriptor_base::wait_read,
+      [this, slot, member = std::weak_ptr(members_[slot])](boost::system::error_code /*error*/) {
+        if (!member.expired() && members_[slot]->runner.output().read()) listen_to_output(slot);
       });
 }
 
@@ -118,6 +135,7 @@ void RunnerPool::on_readable(SlotIndex slot) {
   member.runner.measure_new_kernels();
   if (retire_if_due(slot)) return;
   hooks_.on_idle(slot);
+  member.runner.output().end_batch();
   member.runner.release_memory();
   hooks_.on_quiet();
 }
@@ -134,11 +152,14 @@ void RunnerPool::watch_children() {
 }
 
 void RunnerPool::bury(SlotIndex slot, const ExitStatus& status) {
+  OutputReader& output = members_[slot]->runner.output();
+  output.read();
   if (!members_[slot]->was_ready && ++stillbirths_ > 3 * members_.size()) {
     throw Error(
         fmt::format("{} keeps ending at its start, with {}", program_.string(), status.describe()));
   }
   hooks_.on_died(slot, members_[slot]->runner.crash(status));
+  output.end_batch();
   replace(slot);
 }
 

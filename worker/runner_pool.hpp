@@ -33,6 +33,7 @@ class RunnerPool final : public Runners {
   std::size_t started(SlotIndex slot) override;
   std::optional<Time> running_since(SlotIndex slot) override;
   std::optional<Result> result(SlotIndex slot, std::size_t index) override;
+  std::string last_output(SlotIndex slot) override;
   void kill(SlotIndex slot) override;
   void let_go(KernelRef kernel) override;
 
@@ -46,6 +47,7 @@ class RunnerPool final : public Runners {
   bool retire_if_due(SlotIndex slot);
   void replace(SlotIndex slot);
   void listen(SlotIndex slot);
+  void listen_to_output(SlotIndex slot);
   void on_readable(SlotIndex slot);
   void watch_children();
   void bury(SlotIndex slot, const ExitStatus& status);

@@ -46,14 +46,16 @@ RunnerProcess::RunnerProcess(const std::filesystem::path& program)
       process_({.program = program,
                 .arguments = {"--parent", std::to_string(::getpid())},
                 .environment = library_settings(),
-                // Standard output may be where the user's results go.
-                .descriptors = {{STDOUT_FILENO, STDERR_FILENO},
+                .descriptors = {{STDOUT_FILENO, output_.write_end()},
+                                {STDERR_FILENO, output_.write_end()},
+                                {mailbox::output_fd, output_.read_end()},
                                 {mailbox::socket_fd, sockets_.second.get()},
                                 {mailbox::board_fd, board_file_.get()},
                                 {mailbox::inbox_fd, inbox_file_.get()},
                                 {mailbox::outbox_fd, outbox_file_.get()}},
                 .own_process_group = true}) {
   sockets_.second.reset();
+  output_.close_write_end();
 }
 
 void RunnerProcess::write_inbox(std::span<const Task> batch) {
@@ -70,6 +72,8 @@ void RunnerProcess::write_inbox(std::span<const Task> batch) {
 
 void RunnerProcess::start(std::span<const Task> batch, const FindCode& find_code) {
   using Verb = mailbox::Command::Verb;
+  output_.begin_batch();
+  board_.token = output_.token();
   board_.finished = 0;
   board_.claims = Claims{0, static_cast<std::uint32_t>(batch.size())};
   bool delivered = true;
@@ -121,7 +125,8 @@ std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
   outbox_used_bytes_ = std::max(outbox_used_bytes_, end);
   return Runners::Result{report.outcome,
                          {outbox_.data() + report.offset_bytes, report.size_bytes},
-                         1e-9F * static_cast<float>(report.run_ns)};
+                         1e-9F * static_cast<float>(report.run_ns),
+                         report.marked != 0 ? output_.take(static_cast<std::uint32_t>(index)) : ""};
 }
 
 std::size_t RunnerProcess::private_bytes() const {

@@ -8,6 +8,7 @@
 
 #include "support/process.hpp"
 #include "worker/mailbox.hpp"
+#include "worker/output_reader.hpp"
 #include "worker/shared_memory.hpp"
 
 namespace kernelcast::worker {
@@ -22,6 +23,7 @@ class RunnerProcess {
 
   /// Readable when the runner has become idle.
   [[nodiscard]] int socket() const { return sockets_.first.get(); }
+  OutputReader& output() { return output_; }
   Process& process() { return process_; }
   [[nodiscard]] std::size_t kernels_loaded() const { return loaded_.size(); }
 
@@ -67,6 +69,7 @@ class RunnerProcess {
   std::size_t bytes_before_loading_ = 0;
   std::size_t wasted_bytes_ = 0;
   std::optional<Failure> undelivered_;
+  OutputReader output_;
   Process process_;
 };
 

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "worker/excerpt.hpp"
+
 namespace kernelcast::worker {
 namespace {
 
@@ -94,7 +96,7 @@ void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
          slot.phase == Phase::killed)) {
       const Failure late{FailureKind::timeout, fmt::format("was stopped at its timeout of {} s",
                                                            slot.batch[slot.reported].timeout_s)};
-      report_failure(slot, slot.phase == Phase::killed ? late : crash, now);
+      report_death(index, slot.phase == Phase::killed ? late : crash, now);
     }
     requeue_after(slot, slot.reported);
   }
@@ -196,14 +198,20 @@ void Slots::report(Slot& slot, const Runners::Result& result) {
                                                              .outcome = result.outcome,
                                                              .queued_s = queued_s,
                                                              .run_s = result.run_s,
-                                                             .payload = result.payload});
+                                                             .payload = result.payload,
+                                                             .output = bytes_of(result.output)});
 }
 
-void Slots::report_failure(Slot& slot, const Failure& failure, Time now) {
+void Slots::report_death(SlotIndex index, Failure failure, Time now) {
+  Slot& slot = slots_[index];
+  std::string output = runners_.last_output(index);
+  if (const std::string lines = last_lines_of(output); !lines.empty()) {
+    failure.message += fmt::format("{}{}", wire::last_output_heading, lines);
+  }
   Buffer payload;
   wire::encode_failure(payload, failure);
   const float run_s = std::max(0.0F, seconds_between(slot.batch_began, now) - slot.reported_run_s);
-  report(slot, {wire::Outcome::failure, payload.span(), run_s});
+  report(slot, {wire::Outcome::failure, payload.span(), run_s, std::move(output)});
 }
 
 /// Only the runner knows when the task really began: after its arguments were copied, say.

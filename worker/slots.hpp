@@ -60,7 +60,7 @@ class Slots {
   void requeue_after(Slot& slot, std::size_t kept);
   void report_finished(SlotIndex index);
   void report(Slot& slot, const Runners::Result& result);
-  void report_failure(Slot& slot, const Failure& failure, Time now);
+  void report_death(SlotIndex index, Failure failure, Time now);
   void enforce_timeout(SlotIndex index, Time now);
   void kill(SlotIndex index);
   void return_queue();

@@ -46,6 +46,19 @@ TEST_CASE_METHOD(Desk, "with no cluster named run starts one and says so apart f
   CHECK_THAT(finished.err, Contains("embedded cluster"));
 }
 
+TEST_CASE_METHOD(DeskWithCluster, "what tasks print goes to standard error and not among results") {
+  const std::string loud = write("loud.cpp", R"(
+    #include <cstdio>
+    int loud(int x) { std::printf("<%d>", x); if (x < 0) throw 1; return x; })");
+  const Finished one = kernelcast({"run", loud, "7"});
+  CHECK(one.out == "7\n");
+  CHECK(one.err == "<7>\n");
+  CHECK_THAT(kernelcast({"run", loud, "-1"}).err, Catch::StartsWith("<-1>\nkernelcast"));
+  const Finished many = kernelcast({"map", loud, write("xs.csv", "x\n1\n2\n3\n")});
+  CHECK_THAT(many.out, !Contains("<"));
+  CHECK_THAT(many.err, Contains("<1><2><3>\n"));
+}
+
 TEST_CASE_METHOD(DeskWithCluster, "arguments that look like flags or lists arrive as typed") {
   CHECK(output({"run", add, "-3", "-1e-3"}) == "-3.001\n");
   CHECK(output({"run", add, "-.5", "--priority", "-1", "1"}) == "0.5\n");

@@ -29,6 +29,29 @@ TEST_CASE("a worker's queue is sized by the measured length of tasks") {
   CHECK(rig.sent().size() == queued);
 }
 
+TEST_CASE("calls that broadcast are measured apart and one long one shortens their queue") {
+  Ready rig;
+  wire::TaskId next = 1;
+  const auto submit = [&](int count) {
+    for (; count > 0; --count) {
+      rig.send(rig.client,
+               envelope_with(wire::Tasks{Ready::id_of(rig.client), rig.kernel},
+                             wire::TaskRecord{.task = next++, .rows = wire::broadcast_rows}));
+    }
+    return rig.sent();
+  };
+  rig.teach(rig.worker, rig.client, rig.kernel, 1e-8F);
+  const auto first = submit(3);
+  REQUIRE(first.size() == 1);
+  CHECK(first[0].rows == wire::broadcast_rows);
+  rig.finish(rig.worker, rig.client, first[0], 1e-6F);
+  const auto rest = rig.sent();
+  REQUIRE(rest.size() == 2);
+  rig.finish(rig.worker, rig.client, rest[0], 1e-6F);
+  rig.finish(rig.worker, rig.client, rest[1], 1);
+  CHECK(submit(3).size() == 1);
+}
+
 TEST_CASE("tasks of unknown length go one to a slot and idle workers come first") {
   Ready rig;
   const auto other = rig.add_worker(2);

@@ -132,7 +132,7 @@ TEST_CASE("a peer with no key gets no answer and one with another version is tol
     REQUIRE(echo.run_until(
         [&] { return !reply.empty() || member.recv(reply, zmq::recv_flags::dontwait); }));
     CHECK_THAT(std::string(text_of(read_frame(reply).content)),
-               Contains("version 1") && Contains("99"));
+               Contains("version 2") && Contains("99"));
   }
   CHECK_FALSE(stranger.recv(reply, zmq::recv_flags::dontwait));
 }

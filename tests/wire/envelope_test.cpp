@@ -37,6 +37,19 @@ TEST_CASE("records under one head share a message and keep all their parts") {
   CHECK(outbox.empty());
 }
 
+TEST_CASE("a result keeps its output apart from its payload and pays nothing for none") {
+  Buffer records;
+  write_record(records, wire::ResultRecord{.task = 1});
+  CHECK(records.size() == 28);
+  write_record(records, wire::ResultRecord{.payload = bytes_of("abc"), .output = bytes_of("hi")});
+  ByteReader reader(records.span());
+  CHECK(wire::read_result(reader).output.empty());
+  const auto result = wire::read_result(reader);
+  CHECK(text_of(result.payload) == "abc");
+  CHECK(text_of(result.output) == "hi");
+  CHECK(reader.done());
+}
+
 TEST_CASE("a long run of records is cut into envelopes and loses none") {
   wire::Outbox outbox;
   Ids ids(100'000);

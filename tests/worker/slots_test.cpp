@@ -19,6 +19,7 @@ class Rig final : Runners {
     std::size_t started = 0;
     std::size_t finished = 0;
     bool killed = false;
+    std::string last_output;
     std::optional<Time> since;
   };
 
@@ -85,6 +86,7 @@ class Rig final : Runners {
   std::optional<Result> result(SlotIndex slot, std::size_t index) override {
     return index < runners[slot].finished ? std::optional(Result{}) : std::nullopt;
   }
+  std::string last_output(SlotIndex slot) override { return runners[slot].last_output; }
   void kill(SlotIndex slot) override { runners[slot].killed = true; }
 
   void let_go(KernelRef /*kernel*/) override {}
@@ -119,6 +121,20 @@ TEST_CASE("short tasks are shared out in batches and long ones go singly") {
   rig.submit(1, 100, expected_ns);
   CHECK(rig.runners[0].batch.size() == size);
   CHECK(rig.runners[1].batch.size() == size);
+}
+
+TEST_CASE("what a crashed task printed is its output and ends its message") {
+  Rig rig;
+  rig.submit(1, 2);
+  rig.reach(0, 1);
+  rig.runners[0].last_output = "so far\n";
+  rig.die_and_restart(0);
+  const auto results = rig.inbox.take_results();
+  REQUIRE(results.size() == 2);
+  CHECK(results[0].output.empty());
+  CHECK(text_of(results[1].output) == "so far\n");
+  CHECK(wire::decode_failure(results[1].payload).message ==
+        "boom; the last that it printed:\nso far");
 }
 
 TEST_CASE("a crash inside a batch fails that task alone") {
