@@ -1,0 +1,118 @@
+"""Sorts one call's arguments into a definition's inputs and the keys that choose the definition.
+
+A parameter's key is one of these. Pickles hold them, so their meaning never changes.
+
+    ("value", dtype, rank, weak)  ("tuple", keys, named tuple class or None)
+    ("constant", Reading)  ("none",)  ("preset",): its default, or what was bound
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from .._arrays import as_array
+from .._errors import ArgumentError
+from .._signature import BYTES, STRING, StandIn
+from . import parts
+from .reading import read, read_function
+
+Key = tuple[Any, ...]
+NONE: Key = ("none",)
+PRESET: Key = ("preset",)
+
+
+def value_key(dtype: Any, rank: int = 0, weak: bool = False) -> Key:
+    return ("value", np.dtype(dtype), rank, weak)
+
+
+_NUMBERS = {float: np.float64, int: np.int64, bool: np.bool_, complex: np.complex128}
+_STRONG = {kind: value_key(dtype) for kind, dtype in _NUMBERS.items()}
+_WEAK = {kind: value_key(dtype, 0, True) for kind, dtype in _NUMBERS.items()}
+
+
+class Sorter:
+    """Its errors go on from "argument x "."""
+
+    __slots__ = ("inputs", "numbers", "plain", "universal")
+
+    def __init__(self, universal: bool) -> None:
+        self.universal = universal  # For a ufunc or gufunc, which takes only numbers and arrays.
+        self.numbers = _WEAK if universal else _STRONG
+        self.inputs: list[Any] = []
+        self.plain = True  # Each argument so far is an input as it is, and its type tells its key.
+
+    def key(self, value: Any) -> Key:
+        kind = type(value)
+        number = self.numbers.get(kind)
+        if number is not None and (kind is not int or -(2**63) <= value < 2**63):
+            self.inputs.append(value)
+            return number
+        if kind is np.ndarray:
+            return self._array(value, as_array(value))
+        if isinstance(value, np.generic) and not isinstance(value, (str, bytes)):
+            return self._array(value, value)
+        if isinstance(value, (str, bytes)) and not self.universal:
+            self.inputs.append(value)
+            return value_key(STRING if isinstance(value, str) else BYTES, 1)
+        self.plain = False
+        if kind is StandIn:
+            self.inputs.append(value)
+            dtype, rank = value.type
+            return ("value", _native(dtype), rank, value.weak and self.universal)
+        constant = None if self.universal else self._constant(value)
+        if constant is not None:
+            return constant
+        array = as_array(value)
+        return self._array(array, array)
+
+    def keys(self, values: Sequence[Any]) -> tuple[Key, ...]:
+        return tuple([self.key(value) for value in values])
+
+    def _constant(self, value: Any) -> Key | None:
+        if type(value) is FunctionType:
+            return ("constant", read_function(value))
+        if value is None:
+            return NONE
+        if isinstance(value, tuple):
+            return ("tuple", self.keys(value), type(value) if hasattr(value, "_fields") else None)
+        if isinstance(value, (type, np.dtype, enum.Enum)) or parts.is_numbas(
+            value, "core.types", "Type"
+        ):
+            return ("constant", read(value))
+        return ("constant", read_function(value)) if callable(value) else None
+
+    def _array(self, value: object, array: Any) -> Key:
+        dtype = array.dtype
+        if dtype.kind not in "biufc" and not dtype.names:
+            raise ArgumentError(
+                f"has the dtype {dtype}, but a kernel's arrays hold numbers or records"
+            )
+        self.inputs.append(value)
+        return ("value", _native(dtype), array.ndim, False)
+
+
+def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    # `isnative` overlooks a field that is an array.
+    return dtype if dtype.isnative and not dtype.names else dtype.newbyteorder("=")
+
+
+def declared_key(numba_type: Any) -> Key | None:
+    """For a parameter of a declared signature. None if the type doesn't settle it."""
+    from numba.core import types
+    from numba.np.numpy_support import as_dtype
+
+    if isinstance(numba_type, (types.Number, types.Boolean, types.Record)):
+        return value_key(as_dtype(numba_type))
+    if isinstance(numba_type, types.Array):
+        return value_key(as_dtype(numba_type.dtype), numba_type.ndim)
+    if isinstance(numba_type, types.UnicodeType):
+        return value_key(STRING, 1)
+    if isinstance(numba_type, types.BaseAnonymousTuple):
+        members = tuple(declared_key(member) for member in numba_type)
+        return None if None in members else ("tuple", members, None)
+    return NONE if isinstance(numba_type, types.NoneType) else None

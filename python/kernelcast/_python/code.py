@@ -1,0 +1,156 @@
+"""A Python function as a kernel's code."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+from .._code import Resolved
+from .._errors import ArgumentError
+from .._native import KernelBase, Specialization
+from . import specializing, stored
+from .arguments import Key
+from .digest import digest
+from .interface import Interface, interface_of
+from .reading import Node, Reader, Reading, read_function
+from .tables import Lock, Table
+
+_freezing = Lock()
+_by_reading: Table[Reading, PythonCode] = Table(4096)
+_by_dump: Table[bytes, PythonCode] = Table(4096)
+
+
+def is_python_function(value: object) -> bool:
+    """Whether `PythonCode` is the one to take it, or else to say why it can't be a kernel."""
+    return callable(value) and not isinstance(value, (type, KernelBase))
+
+
+def code_now(function: object) -> PythonCode:
+    """For a bare function, as it is at this moment. Equal functions get the same object."""
+    return _code_for(read_function(function))
+
+
+def _code_for(reading: Reading) -> PythonCode:
+    return _by_reading.get(reading) or _by_reading.add(
+        reading, PythonCode(reading), reading.size_bytes
+    )
+
+
+class PythonCode:
+    """It reads the function, and all that it captures, at its first use."""
+
+    def __init__(self, function: object) -> None:
+        self._source: object = None  # Until it is read.
+        self._reading: Reading | None = None
+        self._being_read = False
+        self._stored: stored.Stored | None = None  # What it was loaded from, or last dumped.
+        self._made: Table[tuple[Key, ...], Specialization] = Table(1024)
+        self._additions = 0
+        self._dump = (-1, b"")  # With the additions that it has.
+        if isinstance(function, stored.Stored):
+            self._stored = function
+            self._interface = function.interface
+        elif isinstance(function, Reading):
+            self._reading = function
+            self._interface = interface_of(function)
+        else:
+            self._source = function
+            self._interface = interface_of(Reader(shallow=True).finish(Reader.callee, function))
+
+    @classmethod
+    def load(cls, data: bytes) -> PythonCode:
+        code = _by_dump.get(data)
+        if code is None:
+            code = cls(stored.decode(data))
+            code._dump = (0, data)
+            code = _by_dump.add(data, code, len(data))
+        return code
+
+    @property
+    def name(self) -> str:
+        return self._interface.name
+
+    def describe(self) -> str:
+        return self._interface.description
+
+    def resolve(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Resolved:
+        keys, inputs, outputs = self._used().sort(args, kwargs)
+        return Resolved(self._made.get(keys) or self._specialize(keys), inputs, outputs)
+
+    def only(self) -> Specialization | None:
+        keys = None if self._interface.only is None else self._used().only
+        return None if keys is None else self._made.get(keys) or self._specialize(keys)
+
+    def bind(self, values: Mapping[str, Any]) -> PythonCode:
+        """This is a first use of the kernel, and the values are read now."""
+        return _code_for(Reader().finish(self._bound, values))
+
+    def dump(self) -> bytes:
+        additions = self._additions
+        if self._dump[0] == additions:
+            return self._dump[1]
+        interface = self._used()
+        function = self._stored.function if self._stored else stored.seal(self._read())
+        made = dict(self._stored.specializations) if self._stored else {}
+        for keys, specialization in self._made.items():
+            if (name := digest(keys)) and name not in made:
+                made[name] = specializing.to_data(specialization)
+        if function.failure and not made:
+            raise pickle.PicklingError(
+                f"{self.name}: it captures something that can't be pickled ({function.failure})"
+            )
+        self._stored = stored.Stored(interface, function, made)
+        data = stored.encode(self._stored)
+        self._dump = (additions, data)
+        _by_dump.add(data, self, len(data))
+        return data
+
+    def node_for(self, reader: Reader) -> Node:
+        """For the reading of a function that calls this kernel, which is a use of it."""
+        with _freezing:
+            if self._source is not None and (self._being_read or reader.shallow):
+                return reader.callee(self._source)
+            reading = self._read()
+        reader.size_bytes += reading.size_bytes
+        return ("kernel", reading)
+
+    def _bound(self, reader: Reader, values: Mapping[str, Any]) -> Node:
+        try:
+            return ("partial", self.node_for(reader), (), reader.bound(values))
+        except ArgumentError as error:
+            raise ArgumentError(f"{self.name}: {error}") from None
+
+    def _used(self) -> Interface:
+        if self._source is not None:
+            self._read()
+        return self._interface
+
+    def _read(self) -> Reading:
+        with _freezing:
+            if self._reading is None:
+                self._being_read = True
+                try:
+                    if self._stored:
+                        reading = self._stored.function.open(self.name)
+                    else:
+                        reading = read_function(self._source)
+                        self._interface = interface_of(reading)
+                finally:
+                    self._being_read = False
+                self._reading, self._source = reading, None
+            return self._reading
+
+    def _specialize(self, keys: tuple[Key, ...]) -> Specialization:
+        size_bytes = specializing.size_bytes(keys)
+        found = None
+        if self._stored:
+            if data := self._stored.specializations.get(digest(keys) or b""):
+                return self._made.add(keys, specializing.from_data(*data), size_bytes)
+            if self._reading is None:
+                found = specializing.recall(self._stored.function.digest, keys)
+        found = found or specializing.specialize(self._read(), keys)
+        found = self._made.add(keys, found, size_bytes)
+        with _freezing:
+            self._additions += 1
+        return found
