@@ -6,6 +6,7 @@
 
 #include <kernelcast/detail/bridge.hpp>
 
+#include "client/completions.hpp"
 #include "client/declared_call.hpp"
 #include "client/session.hpp"
 
@@ -17,7 +18,7 @@ ValueView view_of(ValueRef value) {
 }
 
 [[noreturn]] void throw_row_failure(std::int64_t row, const Failure& failure) {
-  throw_failure({failure.kind, fmt::format("row {}: {}", row, failure.message)}, row);
+  throw_failure(in_row(row, failure), row);
 }
 
 }  // namespace
@@ -105,16 +106,24 @@ bool is_done(const Job& job) { return job.done(); }
 void wait(const Job& job) { job.wait(); }
 
 bool wait_for(const Job& job, std::chrono::duration<double> limit) {
-  // Longer waits would overflow a count of nanoseconds.
-  constexpr std::chrono::duration<double> forever(1e9);
-  if (limit > forever) return job.wait();
-  if (!(limit.count() > 0)) return job.done();
-  return job.wait(std::chrono::ceil<std::chrono::nanoseconds>(limit));
+  return job.wait(limit_of(limit));
 }
 
 bool cancel(Job& job) { return job.cancel(); }
 
+std::shared_ptr<Completions> make_completions() { return std::make_shared<Completions>(); }
+
+void watch(const Job& job, const std::shared_ptr<Completions>& completions, std::size_t index) {
+  job.watch(completions, index);
+}
+
+std::size_t next_completed(Completions& completions) {
+  return completions.take(std::nullopt).value_or(0);
+}
+
 Timing timing_of(const Job& job) { return job.timing(); }
+
+std::string output_of(const Job& job) { return job.output(); }
 
 void check(const Job& job) {
   if (!job.is_map()) return void(job.payload());

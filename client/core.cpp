@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "client/completions.hpp"
 #include "client/remote_kernel.hpp"
 #include "support/overloaded.hpp"
 #include "wire/limits.hpp"
@@ -40,6 +41,13 @@ void add_timing(Ticket& ticket, const wire::ResultRecord& result, float round_tr
       std::max(0.0F, round_trip_s - result.queued_s - result.compile_s - result.run_s);
 }
 
+void add_output(Ticket& ticket, MapPlan::Piece piece, const wire::ResultRecord& result) {
+  // The rows of a piece that failed will run again, and print again.
+  if (result.output.empty() || (piece.rows > 1 && result.outcome == wire::Outcome::failure)) return;
+  if (!ticket.printed) ticket.printed = std::make_unique<Printed>();
+  ticket.printed->add(piece.first, text_of(result.output));
+}
+
 }  // namespace
 
 Core::Core(wire::ClientId id) { outbox_.add(wire::ClientHello{id}); }
@@ -58,10 +66,10 @@ wire::TaskId Core::send_task(Ticket& ticket, const wire::RunOptions& options, By
                              MapPlan::Piece piece, Time now) {
   const wire::TaskId task = ++last_task_;
   const std::size_t cost_bytes = wire::window_cost_bytes(arguments.size());
-  outbox_.add(
-      wire::Tasks{.kernel = ticket.kernel->ref(), .options = options},
-      wire::TaskRecord{
-          .task = task, .rows = static_cast<std::uint32_t>(piece.rows), .arguments = arguments});
+  const auto rows =
+      ticket.broadcasts ? wire::broadcast_rows : static_cast<std::uint32_t>(piece.rows);
+  outbox_.add(wire::Tasks{.kernel = ticket.kernel->ref(), .options = options},
+              wire::TaskRecord{.task = task, .rows = rows, .arguments = arguments});
   pending_.emplace(task, Pending{&ticket, now, cost_bytes, piece});
   window_used_bytes_ += cost_bytes;
   return task;
@@ -142,6 +150,15 @@ void Core::cancel(Ticket& ticket, Time now) {
   feed_starved(now);
 }
 
+void Core::watch(Ticket& ticket, Ticket::Watcher watcher) {
+  if (!ticket.watchers) ticket.watchers = std::make_unique<std::vector<Ticket::Watcher>>();
+  auto& watchers = *ticket.watchers;
+  if (watchers.size() == watchers.capacity()) {
+    std::erase_if(watchers, [](const Ticket::Watcher& old) { return old.completions.expired(); });
+  }
+  watchers.push_back(std::move(watcher));
+}
+
 void Core::fail(Ticket& ticket, const Failure& failure) {
   ticket.failure = std::make_unique<Failure>(failure);
   finish(ticket);
@@ -153,8 +170,18 @@ void Core::finish(Ticket& ticket) {
     if (ticket.map->starved) std::erase(starved_, &ticket);
   }
   news_ = news_ || ticket.awaited;
+  const auto watchers = std::move(ticket.watchers);
   // The last touch: its owner may destroy it at once.
   ticket.done.store(true, std::memory_order_release);
+  if (!watchers) return;
+  for (const Ticket::Watcher& watcher : *watchers) {
+    if (const auto completions = watcher.completions.lock()) completions->add(watcher.tag);
+  }
+}
+
+wire::RequestId Core::open_request() {
+  replies_.emplace(++last_request_, std::nullopt);
+  return last_request_;
 }
 
 Core::Offered Core::offer(const wire::Identity& identity, Bytes body, bool confirm) {
@@ -162,7 +189,7 @@ Core::Offered Core::offer(const wire::Identity& identity, Bytes body, bool confi
     free_refs_.push_back(static_cast<wire::KernelRef>(held_.size()));
     held_.emplace_back();
   }
-  const Offered offered{free_refs_.back(), confirm ? ++last_request_ : 0};
+  const Offered offered{free_refs_.back(), confirm ? open_request() : 0};
   free_refs_.pop_back();
   held_[static_cast<std::size_t>(offered.ref)] = {identity.id, std::move(body)};
   outbox_.add(wire::Offer{offered.request, offered.ref, identity});
@@ -176,8 +203,9 @@ void Core::release(wire::KernelRef ref) {
 }
 
 std::optional<wire::Message> Core::take_reply(wire::RequestId request) {
-  auto entry = replies_.extract(request);
-  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  const auto entry = replies_.find(request);
+  if (entry == replies_.end() || !entry->second) return std::nullopt;
+  return std::move(replies_.extract(entry).mapped());
 }
 
 void Core::stop_cluster() { outbox_.add(wire::Stop{}); }
@@ -211,7 +239,9 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
 }
 
 void Core::on_reply(wire::RequestId request, wire::Message reply) {
-  replies_.emplace(request, std::move(reply));
+  const auto entry = replies_.find(request);
+  if (entry == replies_.end()) return;
+  entry->second = std::move(reply);
   news_ = true;
 }
 
@@ -231,6 +261,7 @@ void Core::on_results(const wire::Results& head, ByteSpan records, Time now) {
     add_timing(ticket, result, seconds_between(pending.sent, now));
     ticket.worker = worker;
     try {
+      add_output(ticket, pending.piece, result);
       if (!ticket.map) {
         on_task_result(ticket, result);
         continue;
@@ -254,7 +285,7 @@ void Core::on_task_result(Ticket& ticket, const wire::ResultRecord& result) {
     std::ranges::copy(result.payload, ticket.small_payload.begin());
     ticket.small_bytes = static_cast<std::uint8_t>(result.payload.size());
   } else {
-    ticket.large_payload = std::make_unique<Buffer>(result.payload);
+    ticket.large_payload = std::make_shared<Buffer>(result.payload);
   }
   finish(ticket);
 }

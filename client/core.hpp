@@ -32,6 +32,8 @@ class Core {
   void start_map(Ticket& ticket, Time now);
   /// The ticket isn't done yet.
   void cancel(Ticket& ticket, Time now);
+  /// Likewise. The watcher is told once it is.
+  static void watch(Ticket& ticket, Ticket::Watcher watcher);
 
   /// Holds a definition on the cluster until `release`, uploading it if asked. With `confirm`, the
   /// request is answered once the scheduler has it.
@@ -41,11 +43,13 @@ class Core {
   /// Gives the message a request number, and sends it.
   template <class Request>
   wire::RequestId ask(Request message) {
-    message.request = ++last_request_;
+    message.request = open_request();
     outbox_.add(std::move(message));
     return last_request_;
   }
   std::optional<wire::Message> take_reply(wire::RequestId request);
+  /// Nobody will take the reply.
+  void abandon(wire::RequestId request) { replies_.erase(request); }
   /// Is answered by closing.
   void stop_cluster();
 
@@ -75,6 +79,7 @@ class Core {
 
   wire::TaskId send_task(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments,
                          MapPlan::Piece piece, Time now);
+  wire::RequestId open_request();
   Pending take_pending(wire::TaskId task);
   void on_results(const wire::Results& head, ByteSpan records, Time now);
   void on_task_result(Ticket& ticket, const wire::ResultRecord& result);
@@ -106,7 +111,7 @@ class Core {
   /// By KernelRef. Numbers are used again, which keeps them short on the wire.
   std::vector<wire::Upload> held_;
   std::vector<wire::KernelRef> free_refs_;
-  std::map<wire::RequestId, wire::Message> replies_;
+  std::map<wire::RequestId, std::optional<wire::Message>> replies_;  ///< Empty until they come.
   bool room_wanted_ = false;
   bool news_ = false;
 };

@@ -1,6 +1,7 @@
 #include "client/embedded_cluster.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <future>
@@ -40,7 +41,12 @@ class Member {
     process_.wait_for(std::chrono::seconds(5));
   }
 
-  void wait_until_ready() {
+  /// Gives up if `dismissal` has an event first.
+  void wait_until_ready(int dismissal) {
+    std::array lines{pollfd{dismissal, POLLIN, 0}, lifeline()};
+    while (::poll(lines.data(), lines.size(), -1) < 0) {
+    }
+    if (lines[0].revents != 0) throw ClusterError("its client has gone");
     char byte = 0;
     ssize_t count = 0;
     do {
@@ -76,7 +82,7 @@ class Member {
 /// Workers end before their scheduler, and it before its folder.
 class Programs {
  public:
-  explicit Programs(ClusterOptions options)
+  Programs(ClusterOptions options, int dismissal)
       : options_(std::move(options)),
         scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary"}),
         workers_(static_cast<std::size_t>(options_.workers)) {
@@ -85,9 +91,9 @@ class Programs {
         absolute(options_.cache_dir.empty() ? default_cache_dir() : options_.cache_dir);
     // They share one standard error, where one warning is enough.
     cache_warned_ = !CacheFolder(options_.cache_dir).check();
-    scheduler_.wait_until_ready();
+    scheduler_.wait_until_ready(dismissal);
     for (std::size_t index = 0; index < workers_.size(); ++index) start_worker(index);
-    for (const auto& worker : workers_) worker->wait_until_ready();
+    for (const auto& worker : workers_) worker->wait_until_ready(dismissal);
   }
 
   [[nodiscard]] std::filesystem::path cluster_file() const {
@@ -109,7 +115,7 @@ class Programs {
         throw ClusterError("its workers keep ending, the last with " + ending);
       log::warning("an embedded worker ended with {}; starting another", ending);
       start_worker(index);
-      workers_[index]->wait_until_ready();
+      workers_[index]->wait_until_ready(dismissal);
     }
   }
 
@@ -130,11 +136,11 @@ class Programs {
   std::vector<std::unique_ptr<Member>> workers_;
 };
 
-void keep_cluster(const ClusterOptions& options, std::promise<std::filesystem::path> start,
+void keep_cluster(const ClusterOptions& options, std::promise<std::filesystem::path>& start,
                   int dismissal) {
   std::optional<Programs> programs;
   try {
-    start.set_value(programs.emplace(options).cluster_file());
+    start.set_value(programs.emplace(options, dismissal).cluster_file());
     programs->supervise(dismissal);
   } catch (const std::exception& error) {
     if (!programs) return start.set_exception(std::current_exception());
@@ -144,7 +150,7 @@ void keep_cluster(const ClusterOptions& options, std::promise<std::filesystem::p
 
 }  // namespace
 
-EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options)
+EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options, Waiter waiter)
     : dismissal_(socket_pair(SOCK_STREAM)) {
   if (options.workers < 1 || options.workers > most_workers) {
     throw ArgumentError(fmt::format("an embedded cluster has 1 to {} workers, not {}", most_workers,
@@ -154,9 +160,19 @@ EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options)
     throw ArgumentError(fmt::format("a worker has 1 to {} slots, or 0 to share the cores, not {}",
                                     wire::max_worker_slots, options.slots));
   }
-  std::promise<std::filesystem::path> start;
-  auto started = start.get_future();
-  parent_ = std::thread(keep_cluster, options, std::move(start), dismissal_.second.get());
+  const auto start = std::make_shared<std::promise<std::filesystem::path>>();
+  auto started = start->get_future();
+  parent_ = thread_without_signals([options, start, dismissal = dismissal_.second.get()] {
+    keep_cluster(options, *start, dismissal);
+  });
+  try {
+    waiter([&](std::chrono::nanoseconds slice) {
+      return started.wait_for(slice) == std::future_status::ready;
+    });
+  } catch (...) {
+    dismiss();
+    throw;
+  }
   try {
     cluster_file_ = started.get();
   } catch (const std::exception& error) {
@@ -165,7 +181,9 @@ EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options)
   }
 }
 
-EmbeddedCluster::~EmbeddedCluster() {
+EmbeddedCluster::~EmbeddedCluster() { dismiss(); }
+
+void EmbeddedCluster::dismiss() {
   // Not closed, since a forked child may hold it open.
   ::shutdown(dismissal_.first.get(), SHUT_RDWR);
   parent_.join();

@@ -7,6 +7,7 @@
 
 #include <kernelcast/types.hpp>
 
+#include "client/waiting.hpp"
 #include "support/files.hpp"
 
 namespace kernelcast::detail {
@@ -15,7 +16,7 @@ namespace kernelcast::detail {
 class EmbeddedCluster {
  public:
   /// Returns once every worker has joined. Throws an ArgumentError or a ClusterError.
-  explicit EmbeddedCluster(const ClusterOptions& options);
+  explicit EmbeddedCluster(const ClusterOptions& options, Waiter waiter = wait_plainly);
   EmbeddedCluster(const EmbeddedCluster&) = delete;
   EmbeddedCluster& operator=(const EmbeddedCluster&) = delete;
   /// Returns once its processes and files are gone.
@@ -24,6 +25,8 @@ class EmbeddedCluster {
   [[nodiscard]] const std::filesystem::path& cluster_file() const { return cluster_file_; }
 
  private:
+  void dismiss();
+
   std::filesystem::path cluster_file_;
   std::pair<Descriptor, Descriptor> dismissal_;
   /// The programs end with the *thread* that started them, so that one lasts as long as this.

@@ -20,10 +20,10 @@ class Engine::Shell final : wire::Connection::Listener {
  public:
   using Lock = std::unique_lock<std::mutex>;
 
-  explicit Shell(const wire::ClusterFile& cluster) {
+  Shell(const wire::ClusterFile& cluster, Waiter waiter) : waiter_(waiter) {
     connection_.emplace(io_, cluster, static_cast<wire::Connection::Listener&>(*this));
     on_quiet();
-    thread_ = std::thread([this] { run(); });
+    thread_ = thread_without_signals([this] { run(); });
   }
   Shell(const Shell&) = delete;
   Shell& operator=(const Shell&) = delete;
@@ -37,7 +37,24 @@ class Engine::Shell final : wire::Connection::Listener {
   /// Sleeps until `condition` holds. Throws a ClusterError if the connection ends first.
   template <class Condition>
   void wait_until(Lock& lock, Condition condition) {
-    for (check_open(); !condition(); check_open()) news.wait(lock);
+    for (check_open(); !condition(); check_open()) sleep(lock);
+  }
+
+  /// Until there is news. If the waiter throws, the lock is no longer held.
+  void sleep(Lock& lock) {
+    const std::uint64_t seen = news_count_;
+    sleep(lock, std::nullopt, [&] { return news_count_ != seen; });
+    lock.lock();
+  }
+
+  /// Unlocks, and returns whether `condition` came to hold within `limit`.
+  template <class Condition>
+  bool sleep(Lock& lock, std::optional<std::chrono::nanoseconds> limit, Condition condition) {
+    lock.unlock();
+    return wait_within(waiter_, limit, [&](std::chrono::nanoseconds slice) {
+      Lock sleeping(mutex);
+      return news_.wait_for(sleeping, slice, condition);
+    });
   }
 
   /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
@@ -45,9 +62,10 @@ class Engine::Shell final : wire::Connection::Listener {
   void release(Lock& lock) {
     const bool wake_sender = !core.outbox().empty() && !std::exchange(send_due_, true);
     const bool wake_callers = core.take_news();
+    if (wake_callers) ++news_count_;
     lock.unlock();
     if (wake_sender) boost::asio::post(io_, [this] { on_quiet(); });
-    if (wake_callers) news.notify_all();
+    if (wake_callers) news_.notify_all();
   }
 
   void close() {
@@ -64,7 +82,6 @@ class Engine::Shell final : wire::Connection::Listener {
   }
 
   std::mutex mutex;
-  std::condition_variable news;
   Core core{wire::ClientId{random_u64()}};
 
  private:
@@ -97,13 +114,21 @@ class Engine::Shell final : wire::Connection::Listener {
     release(lock);
   }
 
+  Waiter waiter_;
+  std::condition_variable news_;
+  std::uint64_t news_count_ = 0;
   boost::asio::io_context io_{1};
   std::optional<wire::Connection> connection_;
   bool send_due_ = false;
   std::thread thread_;
 };
 
-Engine::Engine(const wire::ClusterFile& cluster) : shell_(std::make_unique<Shell>(cluster)) {
+Engine::Engine(const wire::ClusterFile& cluster, Waiter waiter) {
+  // Looking up the scheduler's host name is a wait too.
+  waiter([&](std::chrono::nanoseconds /*slice*/) {
+    shell_ = std::make_unique<Shell>(cluster, waiter);
+    return true;
+  });
   Shell::Lock lock(shell_->mutex);
   shell_->wait_until(lock, [&] { return shell_->core.welcomed(); });
 }
@@ -114,7 +139,18 @@ Engine::~Engine() {
 }
 
 Engine::Shell& Engine::shell() {
-  if (!origin_.forked()) return *shell_;
+  check_process();
+  return *shell_;
+}
+
+bool Engine::is_open() const {
+  if (origin_.forked()) return false;
+  const Shell::Lock lock(shell_->mutex);
+  return !shell_->core.closed();
+}
+
+void Engine::check_process() const {
+  if (!origin_.forked()) return;
   throw ClusterError(
       "this client belongs to the process that this one was forked from; make a new one");
 }
@@ -156,9 +192,15 @@ bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit)
   Shell::Lock lock(shell().mutex);
   const auto done = [&] { return ticket.done.load(); };
   if (done()) return true;
+  if (limit == std::chrono::nanoseconds(0)) return false;
   ticket.awaited = true;
-  if (limit) return shell_->news.wait_for(lock, *limit, done);
-  shell_->news.wait(lock, done);
+  return shell_->sleep(lock, limit, done);
+}
+
+bool Engine::watch(Ticket& ticket, Ticket::Watcher watcher) {
+  const Shell::Lock lock(shell().mutex);
+  if (ticket.done) return false;
+  Core::watch(ticket, std::move(watcher));
   return true;
 }
 
@@ -179,7 +221,14 @@ void Engine::release(wire::KernelRef ref) {
 wire::Message Engine::await(wire::RequestId request) {
   Shell::Lock lock(shell().mutex);
   std::optional<wire::Message> reply;
-  shell_->wait_until(lock, [&] { return (reply = shell_->core.take_reply(request)).has_value(); });
+  try {
+    shell_->wait_until(lock,
+                       [&] { return (reply = shell_->core.take_reply(request)).has_value(); });
+  } catch (...) {
+    if (!lock) lock.lock();
+    shell_->core.abandon(request);
+    throw;
+  }
   if (const auto* refused = std::get_if<wire::Refused>(&*reply)) throw_failure(refused->failure);
   return std::move(*reply);
 }
@@ -187,7 +236,7 @@ wire::Message Engine::await(wire::RequestId request) {
 void Engine::stop_cluster() {
   tell([](Core& core) { core.stop_cluster(); });
   Shell::Lock lock(shell_->mutex);
-  shell_->news.wait(lock, [&] { return shell_->core.closed().has_value(); });
+  while (!shell_->core.closed()) shell_->sleep(lock);
   if (!shell_->core.dismissed()) shell_->check_open();
 }
 

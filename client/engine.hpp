@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "client/core.hpp"
+#include "client/waiting.hpp"
 #include "support/origin.hpp"
 #include "wire/cluster_file.hpp"
 
@@ -18,7 +19,7 @@ namespace kernelcast::detail {
 class Engine {
  public:
   /// Returns once the scheduler has answered. Throws a ClusterError.
-  explicit Engine(const wire::ClusterFile& cluster);
+  Engine(const wire::ClusterFile& cluster, Waiter waiter);
   ~Engine();
 
   /// Waits while the window is full. `began` is when the caller set about this task.
@@ -28,6 +29,8 @@ class Engine {
   bool cancel(Ticket& ticket);
   /// Whether it is done.
   bool wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit);
+  /// False if it was done already, and then the watcher is not told.
+  bool watch(Ticket& ticket, Ticket::Watcher watcher);
 
   /// Has `action` use the state machine, and sends what that then has to say.
   void tell(const std::function<void(Core&)>& action);
@@ -43,6 +46,11 @@ class Engine {
       throw ClusterError("the scheduler answered another question");
     return std::get<Reply>(std::move(reply));
   }
+
+  /// Throws a ClusterError in a forked child.
+  void check_process() const;
+  /// Whether calls can still reach the cluster.
+  [[nodiscard]] bool is_open() const;
 
   /// Does nothing once the cluster is gone.
   void release(wire::KernelRef ref);

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "client/completions.hpp"
 #include "client/registry.hpp"
 #include "wire/limits.hpp"
 
@@ -37,8 +38,8 @@ wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& opti
 }  // namespace
 
 Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, ByteSpan arguments,
-         Time began)
-    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
+         bool broadcasts, Time began)
+    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get(), .broadcasts = broadcasts} {
   try {
     kernel_->registry().engine().submit(ticket_, run_options(*kernel_, options), arguments, began);
   } catch (const LimitError& error) {
@@ -49,7 +50,7 @@ Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options,
 Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, MapPlan plan,
          Time began)
     : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
-  ticket_.map = std::make_unique<Ticket::Map>(std::move(plan), run_options(*kernel_, options));
+  ticket_.map = std::make_shared<Ticket::Map>(std::move(plan), run_options(*kernel_, options));
   kernel_->registry().engine().start_map(ticket_, began);
 }
 
@@ -63,9 +64,20 @@ std::int64_t Job::rows_done() const {
   return is_map() ? ticket_.map->rows_done.load(std::memory_order_relaxed) : 0;
 }
 
-void Job::wait_for_success() const {
+void Job::watch(const std::shared_ptr<Completions>& completions, std::uint64_t tag) const {
+  if (done() || !kernel_->registry().engine().watch(ticket_, {completions, tag})) {
+    completions->add(tag);
+  }
+}
+
+std::optional<Failure> Job::failure() const {
   wait();
-  if (ticket_.failure) throw_failure(kernel_->labelled(*ticket_.failure));
+  if (!ticket_.failure) return std::nullopt;
+  return kernel_->labelled(*ticket_.failure);
+}
+
+void Job::wait_for_success() const {
+  if (const auto failed = failure()) throw_failure(*failed);
 }
 
 ByteSpan Job::payload() const {
@@ -91,6 +103,22 @@ Timing Job::timing() const {
   wait();
   return {ticket_.submit_s,   ticket_.queued_s, ticket_.compile_s,
           ticket_.transfer_s, ticket_.run_s,    ticket_.worker != nullptr ? *ticket_.worker : ""};
+}
+
+std::string Job::output() const {
+  wait();
+  return ticket_.printed ? ticket_.printed->text() : "";
+}
+
+std::shared_ptr<void> Job::result_owner() const {
+  wait();
+  if (is_map()) return ticket_.map;
+  return ticket_.large_payload;
+}
+
+Failure in_row(std::int64_t row, Failure failure) {
+  failure.message = fmt::format("row {}: {}", row, failure.message);
+  return failure;
 }
 
 }  // namespace kernelcast::detail

@@ -19,7 +19,7 @@ class Job {
  public:
   /// Submits a task with these packed arguments. `began` is when the caller set about it.
   Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, ByteSpan arguments,
-      Time began);
+      bool broadcasts, Time began);
   /// Starts a map.
   Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, MapPlan plan,
       Time began);
@@ -38,8 +38,13 @@ class Job {
   /// How many of a map's rows have ended, well or badly.
   [[nodiscard]] std::int64_t rows_done() const;
 
+  /// Adds `tag` to the queue once this is done, which may be at once. It doesn't keep the queue.
+  void watch(const std::shared_ptr<Completions>& completions, std::uint64_t tag) const;
+
   // The rest wait first.
 
+  /// What `payload` or `rows` would throw.
+  [[nodiscard]] std::optional<Failure> failure() const;
   /// A task's packed results. Throws its failure.
   [[nodiscard]] ByteSpan payload() const;
   /// The same as values, one for each of the kernel's results.
@@ -47,6 +52,10 @@ class Job {
   /// A map's results. Throws only a failure of the whole: a kernel that doesn't compile, say.
   [[nodiscard]] const MapResults& rows() const;
   [[nodiscard]] Timing timing() const;
+  /// What it printed; for a map, in row order.
+  [[nodiscard]] std::string output() const;
+  /// Keeps what `payload` or `rows` gave beyond this job's life. Null for a payload of a few bytes.
+  [[nodiscard]] std::shared_ptr<void> result_owner() const;
 
  private:
   void wait_for_success() const;
@@ -54,5 +63,8 @@ class Job {
   std::shared_ptr<const RemoteKernel> kernel_;
   mutable Ticket ticket_;
 };
+
+/// One of `MapResults::failures`, with its row in the message.
+Failure in_row(std::int64_t row, Failure failure);
 
 }  // namespace kernelcast::detail

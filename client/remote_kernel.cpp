@@ -1,9 +1,12 @@
 #include "client/remote_kernel.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "client/bindable.hpp"
 #include "client/registry.hpp"
+#include "wire/records.hpp"
 
 namespace kernelcast::detail {
 
@@ -51,9 +54,10 @@ void RemoteKernel::check_extents(std::span<const ValueView> arguments) const {
 Failure RemoteKernel::labelled(const Failure& failure) const {
   std::string message = fmt::format("{}: {}", definition_.name, failure.message);
   if (failure.label && *failure.label < definition_.texts.size()) {
-    message += fmt::format(" after this failed: {}", definition_.texts[*failure.label]);
+    message.insert(std::min(message.find(wire::last_output_heading), message.size()),
+                   fmt::format(" after this failed: {}", definition_.texts[*failure.label]));
   }
-  return {failure.kind, std::move(message)};
+  return {.kind = failure.kind, .message = std::move(message), .raised = failure.raised};
 }
 
 }  // namespace kernelcast::detail

@@ -37,6 +37,7 @@ class RemoteKernel {
   /// Refuses a kernel that was found by ID, if those who defined it gave its parts different names.
   /// Matching parameters or fields by name would then be a guess.
   void require_names() const;
+  [[nodiscard]] bool labels_conflict() const { return labels_conflict_; }
   /// Whether the check of extents reads this input's value, an integer, and not only its extents.
   [[nodiscard]] bool extents_depend_on_value(std::size_t input) const {
     return dimensions_.reads_value_of(input);

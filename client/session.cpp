@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "client/embedded_cluster.hpp"
+#include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/native_cache.hpp"
 #include "wire/limits.hpp"
 
@@ -26,6 +27,21 @@ void check_common_extents(const RemoteKernel& kernel, const std::vector<Column>&
   kernel.check_extents(first_row);
 }
 
+void check_broadcast(const RemoteKernel& kernel, std::span<const ValueView> arguments,
+                     std::span<const std::uint8_t> leading) {
+  try {
+    broadcast_shape(kernel.inputs(), kernel.results(), arguments, leading);
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("{}: {}", kernel.definition().name, error.what()));
+  }
+  std::vector<ValueView> one_call;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (leading[index] > 0 && kernel.extents_depend_on_value(index)) return;
+    one_call.push_back({arguments[index].data, arguments[index].extents + leading[index]});
+  }
+  kernel.check_extents(one_call);
+}
+
 }  // namespace
 
 std::optional<std::filesystem::path> cluster_from_environment() {
@@ -34,31 +50,37 @@ std::optional<std::filesystem::path> cluster_from_environment() {
   return path;
 }
 
-std::unique_ptr<Session> Session::connect(const std::filesystem::path& cluster_file) {
-  return std::make_unique<Session>(nullptr, cluster_file, default_cache_dir());
+std::unique_ptr<Session> Session::connect(const std::filesystem::path& cluster_file,
+                                          Waiter waiter) {
+  return std::make_unique<Session>(nullptr, cluster_file, default_cache_dir(), waiter);
 }
 
-std::unique_ptr<Session> Session::embedded(const ClusterOptions& options) {
-  auto cluster = std::make_unique<EmbeddedCluster>(options);
+std::unique_ptr<Session> Session::embedded(const ClusterOptions& options, Waiter waiter) {
+  auto cluster = std::make_unique<EmbeddedCluster>(options, waiter);
   const std::filesystem::path file = cluster->cluster_file();
   return std::make_unique<Session>(
-      std::move(cluster), file,
-      options.cache_dir.empty() ? default_cache_dir() : options.cache_dir);
+      std::move(cluster), file, options.cache_dir.empty() ? default_cache_dir() : options.cache_dir,
+      waiter);
 }
 
 Session::Session(std::unique_ptr<EmbeddedCluster> cluster,
-                 const std::filesystem::path& cluster_file, const std::filesystem::path& cache_dir)
+                 const std::filesystem::path& cluster_file, const std::filesystem::path& cache_dir,
+                 Waiter waiter)
     : cluster_(std::move(cluster)),
-      registry_(
-          std::make_shared<Registry>(wire::read_cluster_file(cluster_file), absolute(cache_dir))) {}
+      registry_(std::make_shared<Registry>(wire::read_cluster_file(cluster_file),
+                                           absolute(cache_dir), waiter)) {}
 
 Session::~Session() {
-  if (origin_.forked()) {
-    std::ignore = cluster_.release();
-    return;
-  }
+  if (origin_.forked()) std::ignore = cluster_.release();
+  close();
+}
+
+void Session::close() {
+  if (origin_.forked()) return;
+  const std::scoped_lock lock(closing_);
   registry_->engine().close();
   registry_->definer().release_compiler();
+  cluster_.reset();
 }
 
 std::shared_ptr<const RemoteKernel> Session::own(
@@ -68,17 +90,21 @@ std::shared_ptr<const RemoteKernel> Session::own(
 
 std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& kernel,
                                      std::span<const ValueView> arguments,
-                                     const TaskOptions& options) {
-  const Time began = Clock::now();
+                                     const TaskOptions& options,
+                                     std::span<const std::uint8_t> leading, Time began) {
   kernel->check_callable(arguments.size());
-  kernel->check_extents(arguments);
-
   // Packed before the lock is taken, so that a large copy holds up no other thread.
   Buffer packed;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    pack_value(packed, 0, kernel->inputs()[index].type, arguments[index]);
+  if (leading.empty()) {
+    kernel->check_extents(arguments);
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      pack_value(packed, 0, kernel->inputs()[index].type, arguments[index]);
+    }
+  } else {
+    check_broadcast(*kernel, arguments, leading);
+    pack_broadcast(packed, kernel->inputs(), arguments, leading);
   }
-  return std::make_shared<Job>(own(kernel), options, packed.span(), began);
+  return std::make_shared<Job>(own(kernel), options, packed.span(), !leading.empty(), began);
 }
 
 std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& kernel,

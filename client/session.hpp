@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,22 +27,30 @@ std::optional<std::filesystem::path> cluster_from_environment();
 class Session {
  public:
   /// Throws a ClusterError that lists the addresses tried, or says what is wrong with the file.
-  static std::unique_ptr<Session> connect(const std::filesystem::path& cluster_file);
-  static std::unique_ptr<Session> embedded(const ClusterOptions& options);
+  static std::unique_ptr<Session> connect(const std::filesystem::path& cluster_file,
+                                          Waiter waiter = wait_plainly);
+  static std::unique_ptr<Session> embedded(const ClusterOptions& options,
+                                           Waiter waiter = wait_plainly);
 
   Session(std::unique_ptr<EmbeddedCluster> cluster, const std::filesystem::path& cluster_file,
-          const std::filesystem::path& cache_dir);
+          const std::filesystem::path& cache_dir, Waiter waiter = wait_plainly);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  /// Cancels all that is unfinished.
   ~Session();
+
+  /// Cancels all that is unfinished, and ends an embedded cluster. It may be called again, and does
+  /// nothing in a forked child.
+  void close();
 
   Registry& registry() { return *registry_; }
 
   /// `arguments` have exactly the types of `kernel->inputs()`. Throws an ArgumentError if their
-  /// number or their extents are wrong. The kernel may come from another session.
+  /// number or their extents are wrong. The kernel may come from another session. `leading` is
+  /// empty, or else the arguments broadcast as in `Caller::call_broadcast`.
   std::shared_ptr<Job> submit(const std::shared_ptr<const RemoteKernel>& kernel,
-                              std::span<const ValueView> arguments, const TaskOptions& options);
+                              std::span<const ValueView> arguments, const TaskOptions& options,
+                              std::span<const std::uint8_t> leading = {},
+                              Time began = Clock::now());
   /// Likewise, with a column for each input: whole, or of `rows` rows, which may be none. A row
   /// whose own extents are wrong fails alone.
   std::shared_ptr<Job> map(const std::shared_ptr<const RemoteKernel>& kernel,
@@ -57,6 +66,7 @@ class Session {
   std::shared_ptr<const RemoteKernel> own(const std::shared_ptr<const RemoteKernel>& kernel);
 
   Origin origin_;
+  std::mutex closing_;
   std::unique_ptr<EmbeddedCluster> cluster_;
   std::shared_ptr<Registry> registry_;
 };

@@ -6,12 +6,15 @@
 #include <memory>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "client/map_plan.hpp"
+#include "client/printed.hpp"
 #include "wire/messages.hpp"
 
 namespace kernelcast::detail {
 
+class Completions;
 class RemoteKernel;
 
 /// Until `done` it belongs to the state machine. From then on it never changes, and any thread may
@@ -25,6 +28,11 @@ struct Ticket {
     std::atomic<std::int64_t> rows_done = 0;
   };
 
+  struct Watcher {
+    std::weak_ptr<Completions> completions;
+    std::uint64_t tag = 0;
+  };
+
   /// The packed results of a task that succeeded.
   [[nodiscard]] ByteSpan payload() const {
     return large_payload ? large_payload->span() : ByteSpan(small_payload).first(small_bytes);
@@ -33,9 +41,11 @@ struct Ticket {
   const RemoteKernel* kernel = nullptr;
   wire::TaskId task = 0;
   alignas(16) std::array<std::byte, 32> small_payload{};
-  std::unique_ptr<Buffer> large_payload;
+  std::shared_ptr<Buffer> large_payload;
   std::unique_ptr<Failure> failure;
-  std::unique_ptr<Map> map;
+  std::shared_ptr<Map> map;
+  std::unique_ptr<Printed> printed;
+  std::unique_ptr<std::vector<Watcher>> watchers;
 
   const std::string* worker = nullptr;
   float submit_s = 0;
@@ -44,7 +54,8 @@ struct Ticket {
   float transfer_s = 0;
   float run_s = 0;
   std::uint8_t small_bytes = 0;
-  bool awaited = false;  ///< Some thread has slept on it.
+  bool broadcasts = false;  ///< Its arguments are packed for `wire::broadcast_rows`.
+  bool awaited = false;     ///< Some thread has slept on it.
   std::atomic<bool> done = false;
 };
 

@@ -6,6 +6,7 @@
 #include <exception>
 #include <map>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -21,6 +22,9 @@ struct Partial {
   T results;  ///< With zeros or an empty value in each row that failed.
   std::map<std::int64_t, std::exception_ptr> errors;
 };
+
+template <class T>
+class Completed;
 
 /// Ends exactly once, with a value or an Error. Copies share one task, and when the last of them
 /// goes, a task that hasn't ended is cancelled. Safe to use from many threads, and after its Client
@@ -71,9 +75,12 @@ class Future {
 
   /// Waits first.
   [[nodiscard]] Timing timing() const { return detail::timing_of(job()); }
+  /// Waits, then gives what the task printed, even if it failed; for a map, in row order.
+  [[nodiscard]] std::string output() const { return detail::output_of(job()); }
 
  private:
   friend class Client;
+  friend class Completed<T>;
   using Read = T (*)(const detail::Job&);
 
   Future(std::shared_ptr<detail::Job> job, Read read) : job_(std::move(job)), read_(read) {}

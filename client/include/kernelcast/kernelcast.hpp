@@ -1,6 +1,7 @@
 // All of Kernelcast's C++ interface. Start reading at client.hpp.
 #pragma once
 
+#include <kernelcast/as_completed.hpp>
 #include <kernelcast/bound.hpp>
 #include <kernelcast/client.hpp>
 #include <kernelcast/error.hpp>

@@ -16,6 +16,7 @@
 
 namespace kernelcast::detail {
 
+class Completions;
 class Job;
 class RemoteKernel;
 class Session;
@@ -109,9 +110,15 @@ void wait(const Job& job);
 bool wait_for(const Job& job, std::chrono::duration<double> limit);
 bool cancel(Job& job);
 
+std::shared_ptr<Completions> make_completions();
+void watch(const Job& job, const std::shared_ptr<Completions>& completions, std::size_t index);
+/// Waits for the index of a job that has ended.
+std::size_t next_completed(Completions& completions);
+
 // The rest wait first.
 
 Timing timing_of(const Job& job);
+std::string output_of(const Job& job);
 /// Throws the job's failure, or a map's first failed row's.
 void check(const Job& job);
 std::map<std::int64_t, std::exception_ptr> row_errors(const Job& job);

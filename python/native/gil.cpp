@@ -1,0 +1,30 @@
+#include "gil.hpp"
+
+#include <unistd.h>
+
+namespace kernelcast::python {
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    sleep_until_exit();
+  }
+}
+
+void sleep_until_exit() {
+  for (;;) ::pause();
+}
+
+void wait_without_gil(const detail::Attempt& attempt) {
+  constexpr std::chrono::milliseconds glance(50);
+  for (bool over = false; !over;) {
+    {
+      const WithoutGil released;
+      over = attempt(glance);
+    }
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
+}  // namespace kernelcast::python
