@@ -1,0 +1,61 @@
+// Allocates memory, and keeps a list of what is live so that the end of a row can free it all.
+#include <stdlib.h>
+
+#include "runtime.h"
+
+typedef struct Block {
+  struct Block* next;
+  struct Block** link;  // The pointer that points here.
+} Block;
+
+static Block* live;
+
+static void* enlist(Block* block) {
+  block->next = live;
+  block->link = &live;
+  if (live) live->link = &block->next;
+  live = block;
+  return block + 1;
+}
+
+static Block* delist(void* data) {
+  Block* block = (Block*)data - 1;
+  *block->link = block->next;
+  if (block->next) block->next->link = block->link;
+  return block;
+}
+
+void* NRT_Allocate(size_t size_bytes) {
+  if (size_bytes > PTRDIFF_MAX) return NULL;
+  Block* block = malloc(sizeof(Block) + size_bytes);
+  return block ? enlist(block) : NULL;
+}
+
+void NRT_Free(void* data) {
+  if (data) free(delist(data));
+}
+
+void* kernelcast_reallocate(void* data, size_t size_bytes) {
+  if (!data) return NRT_Allocate(size_bytes);
+  if (size_bytes > PTRDIFF_MAX) return NULL;
+  Block* block = delist(data);
+  Block* moved = realloc(block, sizeof(Block) + size_bytes);
+  if (moved) return enlist(moved);
+  enlist(block);
+  return NULL;
+}
+
+void* kernelcast_allocate_or_fail(size_t size_bytes) {
+  void* data = NRT_Allocate(size_bytes);
+  if (!data) kernelcast_fail_with("MemoryError", "Allocation failed (probably too large).");
+  return data;
+}
+
+// No destructor needs to run, since all that one could do is free other blocks.
+void kernelcast_free_leftovers(void) {
+  while (live) {
+    Block* block = live;
+    live = block->next;
+    free(block);
+  }
+}
