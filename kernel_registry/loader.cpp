@@ -103,7 +103,7 @@ Signature signature_in(void* library) {
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
+LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion, Host host)
     : code_(std::move(code)) {
   const std::string path = unique_path_of(code_);
   const bool watched = watch_for_crashes(code_, path);
@@ -130,7 +130,11 @@ LoadedKernel::LoadedKernel(Descriptor code, abi::AssertionHook on_assertion)
                                 optional_function<void(int)>(library, setter)};
     if (control.get != nullptr && control.set != nullptr) thread_controls_.push_back(control);
   }
-  tame_openmp(library);
+  if (host == Host::runner) {
+    tame_openmp(library);
+  } else {
+    code_.reset();
+  }
 }
 
 std::optional<Failure> LoadedKernel::set_up() const {
@@ -152,6 +156,21 @@ void LoadedKernel::set_threads(int count) const {
   // Only the library knows its count, since any kernel's own code may have changed it.
   for (const ThreadControl& control : thread_controls_) {
     if (control.get() != count) control.set(count);
+  }
+}
+
+LoadedKernel::ThreadLimit::ThreadLimit(const LoadedKernel& kernel, int count) : kernel_(kernel) {
+  for (const ThreadControl& control : kernel.thread_controls_) {
+    former_counts_.push_back(control.get());
+  }
+  kernel.set_threads(count);
+}
+
+LoadedKernel::ThreadLimit::~ThreadLimit() {
+  auto former = former_counts_.begin();
+  for (const ThreadControl& control : kernel_.thread_controls_) {
+    if (control.get() != *former) control.set(*former);
+    ++former;
   }
 }
 

@@ -1,6 +1,7 @@
 // Loads a compiled kernel into this process, whichever that is.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -14,10 +15,28 @@ namespace kernelcast {
 /// A shared object in this process, with symbols of its own. It is never unloaded.
 class LoadedKernel {
  public:
+  /// Whose process this is. An application may load thousands of kernels, and has its own use for
+  /// OpenMP, so there the file is closed and the library's settings are left alone.
+  enum class Host : std::uint8_t { runner, application };
+
+  /// Like `set_threads`, but the libraries get their former counts back when it ends.
+  class ThreadLimit {
+   public:
+    ThreadLimit(const LoadedKernel& kernel, int count);
+    ThreadLimit(const ThreadLimit&) = delete;
+    ThreadLimit& operator=(const ThreadLimit&) = delete;
+    ~ThreadLimit();
+
+   private:
+    const LoadedKernel& kernel_;
+    std::vector<int> former_counts_;
+  };
+
   /// Runs the kernel's static constructors; one that throws ends the process, as in any program.
   /// `code` is a file that holds the shared object. Two loads share their globals only if they are
   /// of one and the same file. Throws a CompileError with the dynamic loader's reason.
-  explicit LoadedKernel(Descriptor code, abi::AssertionHook on_assertion = nullptr);
+  explicit LoadedKernel(Descriptor code, abi::AssertionHook on_assertion = nullptr,
+                        Host host = Host::runner);
 
   /// With made-up labels.
   [[nodiscard]] const Signature& signature() const { return signature_; }

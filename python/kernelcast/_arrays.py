@@ -1,0 +1,62 @@
+"""Other libraries' arrays as NumPy's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ._errors import ArgumentError
+
+
+def as_array(obj: object) -> npt.NDArray[Any]:
+    """`obj` as a plain ndarray, which shares its memory if it can.
+
+    Takes numbers, nested sequences, and anything with the buffer protocol, `__array__` or DLPack.
+    The ArgumentError for anything else goes on from "argument x ", as in "is a dict, ...".
+    """
+    if type(obj) is np.ndarray:
+        array = obj
+    elif _hides_elements(obj):
+        raise ArgumentError("has masked elements; use its `filled` or `compressed` method first")
+    else:
+        array = _read(obj)
+    if array.dtype.kind == "O":
+        raise ArgumentError(_why_objects(obj, array))
+    return array
+
+
+def _hides_elements(obj: object) -> bool:
+    # Importing numpy.ma is slow, and only a subclass of ndarray can be one of its arrays.
+    return isinstance(obj, np.ndarray) and hasattr(obj, "mask") and bool(np.ma.is_masked(obj))
+
+
+def _read(obj: Any) -> npt.NDArray[Any]:
+    if isinstance(obj, bytes) and not isinstance(obj, np.generic):
+        return np.frombuffer(obj, np.uint8)
+    try:
+        if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
+            return np.from_dlpack(obj)
+        return np.asarray(obj)
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
+        if isinstance(obj, list | tuple) and "inhomogeneous" in str(error):
+            raise ArgumentError("has rows of different lengths, so it is no array") from None
+        raise ArgumentError(f"is {_a(obj)} that can't be read as an array: {error}") from error
+
+
+def _why_objects(obj: object, array: npt.NDArray[Any]) -> str:
+    if isinstance(obj, np.ndarray):
+        return "is an array of Python objects; give it a numeric dtype with `astype`"
+    verb = "holds" if array.ndim else "is"
+    for item in array.flat:
+        if isinstance(item, int) and not -(2**63) <= item < 2**64:
+            return f"{verb} an integer of {item.bit_length()} bits, which doesn't fit 64"
+        if not isinstance(item, int | float | complex | np.number | np.bool_):
+            return f"{verb} {_a(item)}, which a kernel can't take"
+    return f"is {_a(obj)} of Python objects; give it a numeric dtype"
+
+
+def _a(obj: object) -> str:
+    name = type(obj).__name__
+    return "None" if obj is None else f"{'an' if name[0].lower() in 'aeiou' else 'a'} {name}"

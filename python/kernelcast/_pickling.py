@@ -1,0 +1,78 @@
+"""Kernels in pickles.
+
+A pickle calls `restore` by this module's name, with the arguments of its format. Every later release
+must go on reading each format, so neither name may change.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ._compiled import CompiledCode
+from ._errors import ArgumentError
+from ._options import task_options
+from ._python.code import PythonCode
+from ._python.tables import Table
+from ._specialized import SpecializedCode
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+_FORMAT = 1
+_CLASSES: dict[str, type[CompiledCode | PythonCode]] = {
+    "compiled": CompiledCode,
+    "python": PythonCode,
+    "specialized": SpecializedCode,
+}
+_KINDS: dict[type, str] = {code_class: kind for kind, code_class in _CLASSES.items()}
+
+# Kernels without their options.
+_by_token: Table[bytes, Kernel] = Table(4096)
+
+
+class Pickled(NamedTuple):
+    token: bytes  # A hash of the rest.
+    kind: str
+    doc: str | None
+    content: bytes
+
+
+def reduce(kernel: Kernel) -> tuple[Any, ...]:
+    content = kernel._code.dump()
+    doc = kernel.__doc__
+    pickled = kernel._pickled
+    if pickled is None or pickled.content is not content or pickled.doc is not doc:
+        kind = _KINDS[type(kernel._code)]
+        pickled = kernel._pickled = Pickled(_token_of(kind, doc, content), kind, doc, content)
+        _by_token.add(pickled.token, kernel._with({}), len(content))
+    return restore, (_FORMAT, tuple(sorted(kernel._options.items())), *pickled)
+
+
+def restore(version: int, *fields: Any) -> Kernel:
+    if version != _FORMAT:
+        raise ArgumentError(
+            f"this kernel was pickled in format {version}, but this release reads format "
+            f"{_FORMAT}; upgrade Kernelcast"
+        )
+    options, token, kind, doc, content = fields
+    kernel = _by_token.get(token)
+    if kernel is None:
+        kernel = _by_token.add(token, _parse(Pickled(token, kind, doc, content)), len(content))
+    return kernel._with(task_options(kernel.__name__, dict(options))) if options else kernel
+
+
+def _parse(pickled: Pickled) -> Kernel:
+    from ._kernel import Kernel
+
+    token, kind, doc, content = pickled
+    if token != _token_of(kind, doc, content):
+        raise ArgumentError("this pickled kernel is damaged; pickle it again")
+    return Kernel(_CLASSES[kind].load(content), doc)
+
+
+def _token_of(kind: str, doc: str | None, content: bytes) -> bytes:
+    text = "" if doc is None else f"{len(doc)} {doc}"
+    digest = hashlib.blake2b(f"{kind} {text}\0".encode(errors="surrogatepass"), digest_size=32)
+    digest.update(content)
+    return digest.digest()

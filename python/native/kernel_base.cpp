@@ -1,0 +1,126 @@
+#include "kernel_base.hpp"
+
+#include <array>
+
+#include <nanobind/stl/optional.h>
+
+#include "errors.hpp"
+#include "numpy.hpp"
+#include "results.hpp"
+
+namespace kernelcast::python {
+namespace {
+
+/// Set once, when the module is imported.
+PyTypeObject* kernel_type = nullptr;
+
+std::span<PyObject* const> items_of(const nb::tuple& tuple) {
+  return {PySequence_Fast_ITEMS(tuple.ptr()), tuple.size()};
+}
+
+nb::tuple tuple_of(std::span<PyObject* const> items) {
+  auto tuple = nb::borrow<nb::tuple>(checked(PyTuple_New(static_cast<Py_ssize_t>(items.size()))));
+  Py_ssize_t index = 0;
+  for (PyObject* const item : items) PyTuple_SET_ITEM(tuple.ptr(), index++, Py_NewRef(item));
+  return tuple;
+}
+
+}  // namespace
+
+KernelBase::KernelBase(nb::object code, nb::object plain, const TaskOptions& options)
+    : code_(std::move(code)), plain_(std::move(plain)), options_(options) {
+  if (!plain_.is_none()) types_ = nb::cast<KernelBase&>(plain_).types_;
+}
+
+KernelBase* KernelBase::from(PyObject* object) {
+  const bool is_kernel = PyObject_TypeCheck(object, kernel_type) != 0 && nb::inst_ready(object);
+  return is_kernel ? nb::inst_ptr<KernelBase>(object) : nullptr;
+}
+
+KernelBase::Resolved KernelBase::resolve(PyObject* const* arguments, std::size_t positional,
+                                         PyObject* keyword_names) {
+  const std::span given(arguments, positional);
+  nb::object keywords;
+  if (keyword_names != nullptr && PyTuple_GET_SIZE(keyword_names) != 0) {
+    keywords = nb::dict();
+    for (const nb::handle name : nb::borrow<nb::tuple>(keyword_names)) {
+      keywords[name] = nb::handle(arguments[positional++]);
+    }
+  }
+  return resolve(given, keywords);
+}
+
+KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional,
+                                         nb::handle keywords) {
+  const bool has_keywords = keywords.is_valid() && PyDict_GET_SIZE(keywords.ptr()) != 0;
+  if (const auto* const known = has_keywords ? nullptr : types_->find(positional)) {
+    return {known->holder, known->specialization, positional};
+  }
+  const nb::tuple given = tuple_of(positional);
+  const nb::object answer =
+      code_.attr("resolve")(given, has_keywords ? nb::borrow(keywords) : nb::dict());
+  const nb::object holder = answer[0];
+  const auto arguments = nb::cast<nb::tuple>(answer[1]);
+  const auto outputs = nb::cast<nb::tuple>(answer[2]);
+  Resolved resolved{holder, &nb::cast<Specialization&>(holder), items_of(arguments), arguments};
+  if (outputs.size() != 0) {
+    resolved.outputs = outputs;
+  } else if (!has_keywords && arguments.is(given) && types_->find(positional) == nullptr) {
+    types_->add(positional, holder);
+  }
+  return resolved;
+}
+
+PyObject* KernelBase::call(PyObject* self, PyObject* positional, PyObject* keywords) noexcept {
+  try {
+    KernelBase* const kernel = from(self);
+    if (kernel == nullptr) throw nb::type_error("this Kernel was never initialised");
+    const Resolved resolved =
+        kernel->resolve(items_of(nb::borrow<nb::tuple>(positional)), keywords);
+    nb::object result = resolved.specialization->call(resolved.arguments, kernel->options_.threads);
+    if (resolved.outputs.is_valid()) {
+      result = nb::handle(self).attr("_fill")(resolved.outputs, result);
+    }
+    return result.release().ptr();
+  } catch (...) {
+    return set_error_from_current_exception();
+  }
+}
+
+void KernelBase::bind(nb::module_& module) {
+  // None of these is ever replaced, so any cycle has a link elsewhere that the collector can clear.
+  const traverseproc traverse = [](PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    const KernelBase* const kernel = from(self);
+    if (kernel == nullptr) return 0;
+    Py_VISIT(kernel->code_.ptr());
+    Py_VISIT(kernel->plain_.ptr());
+    return kernel->own_types_.traverse(visit, arg);
+  };
+  const std::array<PyType_Slot, 3> slots{{{Py_tp_call, reinterpret_cast<void*>(call)},
+                                          {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+                                          {}}};
+  const auto initialize = [](KernelBase* self, nb::object code, nb::object plain,
+                             std::optional<double> timeout, std::optional<int> retries,
+                             std::optional<int> priority, std::optional<int> threads) {
+    TaskOptions options{.retries = retries, .priority = priority, .threads = threads};
+    if (timeout) options.timeout.emplace(*timeout);
+    new (self) KernelBase(std::move(code), std::move(plain), options);
+  };
+  nb::class_<KernelBase> type(module, "KernelBase", nb::type_slots(slots.data()));
+  type.def("__init__", initialize, nb::arg("code"), nb::arg("plain") = nb::none(),
+           nb::arg("timeout") = nb::none(), nb::arg("retries") = nb::none(),
+           nb::arg("priority") = nb::none(), nb::arg("threads") = nb::none())
+      .def_ro("_code", &KernelBase::code_)
+      .def_ro("_plain", &KernelBase::plain_);
+  kernel_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+void bind_kernels(nb::module_& module) {
+  import_numpy();
+  bind_results(module);
+  Specialization::bind(module);
+  KernelBase::bind(module);
+}
+
+}  // namespace kernelcast::python

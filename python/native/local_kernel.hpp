@@ -1,0 +1,33 @@
+// Runs kernels in this process.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "arguments.hpp"
+#include "kernel_registry/caller.hpp"
+#include "kernel_registry/definition.hpp"
+
+namespace kernelcast::python {
+
+struct LoadedCopy;
+
+/// The loaded copies of one kernel ID's code: as many as ever ran at once, so that running calls
+/// never share globals. The GIL guards it, and so a forked child finds it whole.
+class LocalKernel {
+ public:
+  /// It lasts as long as the process.
+  static LocalKernel& of(const KernelId& id);
+
+  /// Releases the GIL. `definition` has this ID. Throws a CompileError, without the kernel's name.
+  CallOutcome call(const Definition& definition, const Arguments& arguments,
+                   std::optional<int> threads, ByteSink& results);
+
+ private:
+  LoadedCopy& take_copy(const Definition& definition);
+
+  Bytes code_;
+  std::vector<LoadedCopy*> idle_;
+};
+
+}  // namespace kernelcast::python

@@ -1,0 +1,119 @@
+#include "results.hpp"
+
+#include <array>
+#include <complex>
+
+#include "dtypes.hpp"
+#include "numpy.hpp"
+
+namespace kernelcast::python {
+namespace {
+
+/// The base of an array that is used in place. It has a writable buffer, without which NumPy would
+/// never let that array be made writable again.
+struct ResultMemory {
+  std::shared_ptr<void> owner;
+  void* data;
+  std::size_t size_bytes;
+
+  static int get_buffer(PyObject* self, Py_buffer* view, int flags) {
+    if (!nb::inst_ready(self)) return PyBuffer_FillInfo(view, self, nullptr, 0, 1, flags);
+    const auto& memory = *nb::inst_ptr<ResultMemory>(self);
+    return PyBuffer_FillInfo(view, self, memory.data, static_cast<Py_ssize_t>(memory.size_bytes), 0,
+                             flags);
+  }
+};
+
+template <class T>
+T read(const std::byte* data) {
+  T number;
+  std::memcpy(&number, data, sizeof number);
+  return number;
+}
+
+PyObject* complex_from(std::complex<double> number) {
+  return PyComplex_FromDoubles(number.real(), number.imag());
+}
+
+PyObject* number_from(Kind kind, const std::byte* data) {
+  switch (kind) {
+    case Kind::boolean:
+      return PyBool_FromLong(read<std::uint8_t>(data));
+    case Kind::int8:
+      return PyLong_FromLong(read<std::int8_t>(data));
+    case Kind::int16:
+      return PyLong_FromLong(read<std::int16_t>(data));
+    case Kind::int32:
+      return PyLong_FromLong(read<std::int32_t>(data));
+    case Kind::int64:
+      return PyLong_FromLongLong(read<std::int64_t>(data));
+    case Kind::uint8:
+      return PyLong_FromLong(read<std::uint8_t>(data));
+    case Kind::uint16:
+      return PyLong_FromLong(read<std::uint16_t>(data));
+    case Kind::uint32:
+      return PyLong_FromUnsignedLong(read<std::uint32_t>(data));
+    case Kind::uint64:
+      return PyLong_FromUnsignedLongLong(read<std::uint64_t>(data));
+    case Kind::float32:
+      return PyFloat_FromDouble(read<float>(data));
+    case Kind::complex64:
+      return complex_from(read<std::complex<float>>(data));
+    case Kind::complex128:
+      return complex_from(read<std::complex<double>>(data));
+    default:
+      return PyFloat_FromDouble(read<double>(data));
+  }
+}
+
+nb::object array_from(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
+                      const std::shared_ptr<void>& owner) {
+  std::size_t size = element.size_bytes;
+  for (const std::int64_t extent : std::span(value.extents, rank)) {
+    size *= static_cast<std::size_t>(extent);
+  }
+  const bool in_place = owner && size >= large_result_bytes &&
+                        reinterpret_cast<std::uintptr_t>(value.data) % element.alignment == 0;
+  void* const data = in_place ? const_cast<std::byte*>(value.data) : nullptr;
+  nb::object array = checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()),
+                                                  static_cast<int>(rank), value.extents, nullptr,
+                                                  data, in_place ? NPY_ARRAY_CARRAY : 0, nullptr));
+  if (in_place) {
+    nb::object base = nb::cast(ResultMemory{owner, data, size});
+    if (PyArray_SetBaseObject(as_ndarray(array), base.release().ptr()) < 0)
+      throw nb::python_error();
+  } else if (size != 0) {
+    std::memcpy(PyArray_DATA(as_ndarray(array)), value.data, size);
+  }
+  return array;
+}
+
+}  // namespace
+
+nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
+                     const std::shared_ptr<void>& owner) {
+  const auto* const letters = reinterpret_cast<const char*>(value.data);
+  if (element.kind == Kind::text) {
+    return checked(PyUnicode_DecodeUTF8(letters, value.extents[0], "surrogateescape"));
+  }
+  if (element.kind == Kind::byte) {
+    return checked(PyBytes_FromStringAndSize(letters, value.extents[0]));
+  }
+  if (rank == 0 && element.kind != Kind::record) {
+    return checked(number_from(element.kind, value.data));
+  }
+  nb::object array = array_from(element, dtype, rank, value, owner);
+  return rank != 0 ? array : checked(PyArray_Return(as_ndarray(array.release())));
+}
+
+nb::object object_of(const Type& type, ValueView value, const std::shared_ptr<void>& owner) {
+  return object_of(type.element, dtype_of(type.element), type.rank, value, owner);
+}
+
+void bind_results(nb::module_& module) {
+  const std::array<PyType_Slot, 2> slots{
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(ResultMemory::get_buffer)}, {}}};
+  const nb::class_<ResultMemory> memory(module, "ResultMemory", nb::type_slots(slots.data()));
+}
+
+}  // namespace kernelcast::python

@@ -1,0 +1,126 @@
+#include "specialization.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "client/bindable.hpp"
+#include "dtypes.hpp"
+#include "errors.hpp"
+#include "kernel_registry/broadcasting.hpp"
+#include "kernel_registry/dimensions.hpp"
+#include "local_kernel.hpp"
+#include "numpy.hpp"
+#include "results.hpp"
+
+namespace kernelcast::python {
+namespace {
+
+/// One value alone, and several as a tuple.
+nb::object plain_result(const nb::tuple& values) {
+  if (values.size() == 0) return nb::none();
+  return values.size() == 1 ? nb::object(values[0]) : nb::object(values);
+}
+
+}  // namespace
+
+Specialization::Specialization(nb::object definition, nb::object form, bool broadcasts)
+    : definition_object_(std::move(definition)),
+      form_(std::move(form)),
+      definition_(&nb::cast<const Definition&>(definition_object_)),
+      broadcasts_(broadcasts),
+      inputs_(inputs_of(definition_->signature)),
+      results_(results_of(definition_->signature)) {
+  for (const Port& result : results_) result_dtypes_.push_back(dtype_of(result.type.element));
+}
+
+nb::object Specialization::result_from(ByteSpan payload, std::uint32_t loop_rank,
+                                       const std::shared_ptr<void>& owner) const {
+  ByteReader reader(payload);
+  const auto read = [&](std::size_t index) {
+    const Type& type = results_[index].type;
+    const std::uint32_t rank = type.rank + loop_rank;
+    const ValueView value =
+        loop_rank == 0 ? unpack_value(reader, type) : unpack_value(reader, {type.element, rank});
+    return object_of(type.element, result_dtypes_[index], rank, value, owner);
+  };
+  if (results_.size() == 1 && form_.is_none()) return read(0);
+
+  const auto values =
+      nb::borrow<nb::tuple>(checked(PyTuple_New(static_cast<Py_ssize_t>(results_.size()))));
+  for (std::size_t index = 0; index < results_.size(); ++index) {
+    PyTuple_SET_ITEM(values.ptr(), static_cast<Py_ssize_t>(index), read(index).release().ptr());
+  }
+  if (loop_rank != 0) return stacked_result_from(values);
+  return form_.is_none() ? plain_result(values) : form_.attr("build")(values);
+}
+
+nb::object Specialization::stacked_result_from(const nb::tuple& columns) const {
+  return form_.is_none() ? plain_result(columns) : form_.attr("build_stacked")(columns);
+}
+
+nb::object Specialization::call(std::span<PyObject* const> objects, std::optional<int> threads) {
+  if (local_ == nullptr) {
+    detail::require_bound(*definition_);
+    local_ = &LocalKernel::of(definition_->id);
+  }
+  const Arguments arguments(definition_->name, inputs_, objects, broadcasts_);
+  Buffer packed;
+  CallOutcome outcome;
+  try {
+    outcome = local_->call(*definition_, arguments, threads, packed);
+  } catch (const Error& error) {
+    outcome.failure = failure_of(error, FailureKind::compile);
+  }
+  if (outcome.failure) raise_labelled(std::move(*outcome.failure), arguments);
+
+  const std::uint32_t loop_rank =
+      arguments.leading().empty() ? 0 : std::ranges::max(arguments.leading());
+  if (packed.size() < large_result_bytes) return result_from(packed.span(), loop_rank, nullptr);
+  const auto owner = std::make_shared<Buffer>(std::move(packed));
+  return result_from(owner->span(), loop_rank, owner);
+}
+
+void Specialization::raise_labelled(Failure failure, const Arguments& arguments) const {
+  if (failure.kind == FailureKind::argument) {
+    const auto leading = arguments.leading();
+    std::vector<ValueView> first_row(arguments.values().begin(), arguments.values().end());
+    for (std::size_t input = 0; input < leading.size(); ++input) {
+      first_row[input].extents += leading[input];
+    }
+    try {
+      const bool has_rows =
+          leading.empty() ||
+          std::ranges::count(broadcast_shape(inputs_, results_, arguments.values(), leading), 0) ==
+              0;
+      if (has_rows) Dimensions(definition_->signature).solve(first_row);
+    } catch (const ArgumentError& error) {
+      failure.message = error.what();
+    }
+  }
+  failure.message = fmt::format("{}: {}", definition_->name, failure.message);
+  raise_failure(failure);
+}
+
+void Specialization::bind(nb::module_& module) {
+  // A cycle passes through the form's own attributes, so there is nothing to clear here.
+  const traverseproc traverse = [](PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<Specialization>(self)->form_.ptr());
+    return 0;
+  };
+  const std::array<PyType_Slot, 2> slots{{{Py_tp_traverse, reinterpret_cast<void*>(traverse)}, {}}};
+  nb::class_<Specialization>(module, "Specialization", nb::type_slots(slots.data()),
+                             nb::is_weak_referenceable())
+      .def(nb::init<nb::object, nb::object, bool>(), nb::arg("definition"),
+           nb::arg("form").none() = nb::none(), nb::arg("broadcasts") = true)
+      .def_ro("definition", &Specialization::definition_object_)
+      .def_ro("form", &Specialization::form_)
+      .def_ro("broadcasts", &Specialization::broadcasts_)
+      .def("__call__", [](Specialization& self, const nb::args& arguments) {
+        return self.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, std::nullopt);
+      });
+}
+
+}  // namespace kernelcast::python

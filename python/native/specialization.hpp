@@ -1,0 +1,54 @@
+// A definition with what Python needs to call it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "bindings.hpp"
+#include "kernel_registry/definition.hpp"
+#include "support/failure.hpp"
+
+namespace kernelcast::python {
+
+class Arguments;
+class LocalKernel;
+
+class Specialization {
+ public:
+  /// `form` is None, or a `kernelcast._code.Form`.
+  Specialization(nb::object definition, nb::object form, bool broadcasts);
+
+  static void bind(nb::module_& module);
+
+  [[nodiscard]] const Definition& definition() const { return *definition_; }
+  [[nodiscard]] std::span<const Port> inputs() const { return inputs_; }
+  [[nodiscard]] std::span<const Port> results() const { return results_; }
+  [[nodiscard]] bool broadcasts() const { return broadcasts_; }
+
+  /// What the caller gets for one call's packed results, each of which has `loop_rank` extra axes.
+  /// `owner` is as for `object_of`.
+  [[nodiscard]] nb::object result_from(ByteSpan payload, std::uint32_t loop_rank,
+                                       const std::shared_ptr<void>& owner) const;
+  /// Likewise for a map, from one object for each result.
+  [[nodiscard]] nb::object stacked_result_from(const nb::tuple& columns) const;
+
+  /// Runs in this process, with one argument for each input. `threads` is as in TaskOptions.
+  nb::object call(std::span<PyObject* const> objects, std::optional<int> threads);
+
+ private:
+  /// As a client would report it. The loaded code has no labels.
+  [[noreturn]] void raise_labelled(Failure failure, const Arguments& arguments) const;
+
+  nb::object definition_object_;
+  nb::object form_;
+  const Definition* definition_;
+  bool broadcasts_;
+  std::vector<Port> inputs_;
+  std::vector<Port> results_;
+  std::vector<nb::object> result_dtypes_;
+  LocalKernel* local_ = nullptr;  ///< From its first call on.
+};
+
+}  // namespace kernelcast::python
