@@ -29,7 +29,10 @@ def as_array(obj: object) -> npt.NDArray[Any]:
 
 def _hides_elements(obj: object) -> bool:
     # Importing numpy.ma is slow, and only a subclass of ndarray can be one of its arrays.
-    return isinstance(obj, np.ndarray) and hasattr(obj, "mask") and bool(np.ma.is_masked(obj))
+    if not isinstance(obj, np.ndarray) or not hasattr(obj, "mask"):
+        return False
+    # The mask of an array of records has fields too.
+    return bool(np.frombuffer(np.ma.getmask(obj).tobytes(), np.bool_).any())
 
 
 def _read(obj: Any) -> npt.NDArray[Any]:
