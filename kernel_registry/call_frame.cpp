@@ -44,13 +44,28 @@ std::byte* renew(Buffer& buffer, std::size_t size_bytes) {
   return buffer.extend(std::max<std::size_t>(size_bytes, 1));
 }
 
+/// Stores the first copies, for which calls of memcpy would be too short. Returns their bytes.
+template <class Word>
+std::size_t start_repeating(std::byte* first, ByteSpan value, std::int64_t count) {
+  const std::size_t words = std::min<std::size_t>(count, 1024 / sizeof(Word));
+  std::fill_n(reinterpret_cast<Word*>(first), words, ByteReader(value).get<Word>());
+  return words * sizeof(Word);
+}
+
 }  // namespace
 
 std::byte* repeat_into(Buffer& buffer, ByteSpan value, std::int64_t count) {
   const std::size_t total = value.size() * static_cast<std::size_t>(count);
   std::byte* const first = renew(buffer, total);
-  std::memcpy(first, value.data(), value.size());
-  for (std::size_t done = value.size(); done < total; done *= 2) {
+  std::size_t done = value.size();
+  if (value.size() == 4) {
+    done = start_repeating<std::uint32_t>(first, value, count);
+  } else if (value.size() == 8) {
+    done = start_repeating<std::uint64_t>(first, value, count);
+  } else {
+    std::memcpy(first, value.data(), value.size());
+  }
+  for (; done < total; done *= 2) {
     std::memcpy(first + done, first, std::min(done, total - done));
   }
   return first;

@@ -5,8 +5,25 @@
 #include <new>
 
 #include <fmt/core.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace kernelcast {
+namespace {
+
+constexpr std::size_t huge_buffer_bytes = std::size_t{4} << 20;
+
+/// Filling a large buffer is otherwise mostly page faults. The advice covers every page that the
+/// allocation touches, because a mapping that it split could no longer be moved whole by realloc.
+void prefer_huge_pages(void* allocation) {
+  const auto page_bytes = static_cast<std::size_t>(::getpagesize());
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(allocation) % page_bytes;
+  ::madvise(static_cast<std::byte*>(allocation) - before, before + ::malloc_usable_size(allocation),
+            MADV_HUGEPAGE);
+}
+
+}  // namespace
 
 Buffer::~Buffer() { std::free(allocation_); }
 
@@ -24,6 +41,7 @@ void Buffer::grow(std::size_t capacity) {
   const std::ptrdiff_t old_offset = data_ - static_cast<std::byte*>(allocation_);
   void* const allocation = std::realloc(allocation_, capacity + alignment);
   if (allocation == nullptr) throw std::bad_alloc();
+  if (capacity >= huge_buffer_bytes) prefer_huge_pages(allocation);
 
   auto* const start = static_cast<std::byte*>(allocation);
   const auto address = reinterpret_cast<std::uintptr_t>(allocation);
