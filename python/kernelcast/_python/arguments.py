@@ -30,6 +30,7 @@ def value_key(dtype: Any, rank: int = 0, weak: bool = False) -> Key:
     return ("value", np.dtype(dtype), rank, weak)
 
 
+_NUMERIC = frozenset("?bBhHiIlLqQfdFD")
 _NUMBERS = {float: np.float64, int: np.int64, bool: np.bool_, complex: np.complex128}
 _STRONG = {kind: value_key(dtype) for kind, dtype in _NUMBERS.items()}
 _WEAK = {kind: value_key(dtype, 0, True) for kind, dtype in _NUMBERS.items()}
@@ -88,9 +89,10 @@ class Sorter:
 
     def _array(self, value: object, array: Any) -> Key:
         dtype = array.dtype
-        if dtype.kind not in "biufc" and not dtype.names:
+        if dtype.char not in _NUMERIC and not dtype.names:
             raise ArgumentError(
-                f"has the dtype {dtype}, but a kernel's arrays hold numbers or records"
+                f"has the dtype {dtype}, but a kernel takes bools, integers, floats and complex "
+                "numbers of single or double precision, and records of them"
             )
         self.inputs.append(value)
         return ("value", _native(dtype), array.ndim, False)

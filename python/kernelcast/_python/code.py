@@ -38,10 +38,13 @@ def _code_for(reading: Reading) -> PythonCode:
 
 
 class PythonCode:
-    """It reads the function, and all that it captures, at its first use."""
+    """It reads the function, and all that it captures, at its first use.
+
+    A use that fails doesn't count, so that a missing helper can still be defined afterwards.
+    """
 
     def __init__(self, function: object) -> None:
-        self._source: object = None  # Until it is read.
+        self._source: object = None  # Until a use has succeeded.
         self._reading: Reading | None = None
         self._being_read = False
         self._stored: stored.Stored | None = None  # What it was loaded from, or last dumped.
@@ -75,12 +78,21 @@ class PythonCode:
         return self._interface.description
 
     def resolve(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Resolved:
-        keys, inputs, outputs = self._used().sort(args, kwargs)
-        return Resolved(self._made.get(keys) or self._specialize(keys), inputs, outputs)
+        interface, reading = self._view()
+        keys, inputs, outputs = interface.sort(args, kwargs)
+        found = self._made.get(keys) or self._specialize(reading, keys)
+        return self.resolve(args, kwargs) if found is None else Resolved(found, inputs, outputs)
 
     def only(self) -> Specialization | None:
-        keys = None if self._interface.only is None else self._used().only
-        return None if keys is None else self._made.get(keys) or self._specialize(keys)
+        if self._interface.only is None:
+            return None
+        interface, reading = self._view()
+        keys = interface.only
+        return (
+            None
+            if keys is None
+            else self._made.get(keys) or self._specialize(reading, keys) or self.only()
+        )
 
     def bind(self, values: Mapping[str, Any]) -> PythonCode:
         """This is a first use of the kernel, and the values are read now."""
@@ -90,8 +102,7 @@ class PythonCode:
         additions = self._additions
         if self._dump[0] == additions:
             return self._dump[1]
-        interface = self._used()
-        function = self._stored.function if self._stored else stored.seal(self._read())
+        function = self._stored.function if self._stored else stored.seal(self._frozen())
         made = dict(self._stored.specializations) if self._stored else {}
         for keys, specialization in self._made.items():
             if (name := digest(keys)) and name not in made:
@@ -100,7 +111,7 @@ class PythonCode:
             raise pickle.PicklingError(
                 f"{self.name}: it captures something that can't be pickled ({function.failure})"
             )
-        self._stored = stored.Stored(interface, function, made)
+        self._stored = stored.Stored(self._interface, function, made)
         data = stored.encode(self._stored)
         self._dump = (additions, data)
         _by_dump.add(data, self, len(data))
@@ -111,7 +122,7 @@ class PythonCode:
         with _freezing:
             if self._source is not None and (self._being_read or reader.shallow):
                 return reader.callee(self._source)
-            reading = self._read()
+        reading = self._frozen()
         reader.size_bytes += reading.size_bytes
         return ("kernel", reading)
 
@@ -121,35 +132,50 @@ class PythonCode:
         except ArgumentError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
 
-    def _used(self) -> Interface:
-        if self._source is not None:
-            self._read()
-        return self._interface
+    def _view(self) -> tuple[Interface, Reading | None]:
+        """What is frozen, or else the function as it is now. A loaded one stays unopened."""
+        if self._source is None:
+            return self._interface, self._reading
+        with _freezing:
+            if self._source is None:
+                return self._view()
+            self._being_read = True
+            try:
+                reading = read_function(self._source)
+            finally:
+                self._being_read = False
+        return interface_of(reading), reading
 
-    def _read(self) -> Reading:
+    def _freeze(self, reading: Reading) -> Reading:
+        """Returns the reading that counts, which is another thread's if that came first."""
         with _freezing:
             if self._reading is None:
-                self._being_read = True
-                try:
-                    if self._stored:
-                        reading = self._stored.function.open(self.name)
-                    else:
-                        reading = read_function(self._source)
-                        self._interface = interface_of(reading)
-                finally:
-                    self._being_read = False
-                self._reading, self._source = reading, None
+                self._interface = interface_of(reading)
+                self._reading = reading
+                self._source = None
             return self._reading
 
-    def _specialize(self, keys: tuple[Key, ...]) -> Specialization:
+    def _frozen(self) -> Reading:
+        reading = self._view()[1]
+        if reading is None:
+            assert self._stored
+            reading = self._stored.function.open(self.name)
+        return self._freeze(reading)
+
+    def _specialize(self, reading: Reading | None, keys: tuple[Key, ...]) -> Specialization | None:
+        """None if another reading was frozen meanwhile."""
         size_bytes = specializing.size_bytes(keys)
         found = None
         if self._stored:
             if data := self._stored.specializations.get(digest(keys) or b""):
                 return self._made.add(keys, specializing.from_data(*data), size_bytes)
-            if self._reading is None:
+            if reading is None:
                 found = specializing.recall(self._stored.function.digest, keys)
-        found = found or specializing.specialize(self._read(), keys)
+        if found is None:
+            reading = reading or self._frozen()
+            found = specializing.specialize(reading, keys)
+            if self._freeze(reading) != reading:
+                return None
         found = self._made.add(keys, found, size_bytes)
         with _freezing:
             self._additions += 1

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, CompileError
 from .arguments import PRESET, Key, Sorter, declared_key
 from .call import Call, Parameter, flatten
-from .reading import Reading
+from .reading import Node, Reading
 from .snapshot import thaw
 
 _OMITTED = object()
@@ -25,6 +25,9 @@ class Interface(NamedTuple):
     ranks: tuple[int, ...]  # Of a ufunc's or gufunc's inputs, then its outputs.
     declared: bool  # It has signatures.
     only: tuple[Key, ...] | None  # The keys, if they are known without arguments.
+    operands: Mapping[
+        str, Node
+    ]  # Arrays bound to a ufunc or gufunc. They stay inputs, to broadcast.
 
     def sort(
         self, args: tuple[Any, ...], kwargs: Mapping[str, Any]
@@ -40,17 +43,18 @@ class Interface(NamedTuple):
         keys = []
         for parameter, value in zip(self.parameters, self._match(given, kwargs), strict=True):
             try:
-                if value is _OMITTED:
+                if value is _OMITTED and parameter.name in self.operands:
+                    sorter.plain = False
+                    keys.append(sorter.key(thaw(Reading([self.operands[parameter.name]]))))
+                elif value is _OMITTED:
                     keys.append(PRESET)
                 elif parameter.kind == "rest":
                     keys.append(("tuple", sorter.keys(value), None))
                 else:
                     keys.append(sorter.key(value))
-            except ArgumentError as error:
+            except (ArgumentError, CompileError) as error:
                 joint = ": " if callable(value) else " "
-                raise ArgumentError(
-                    f"{self.name}: argument {parameter.name}{joint}{error}"
-                ) from None
+                raise type(error)(f"{self.name}: argument {parameter.name}{joint}{error}") from None
         if universal:
             keys = self._core_keys(keys, outputs)
         return tuple(keys), args if sorter.plain and not outputs else tuple(sorter.inputs), outputs
@@ -99,7 +103,9 @@ class Interface(NamedTuple):
             return args, kwargs, ()
         if len(outputs) != count:
             raise self._wrong(f"it has {count} outputs, but {len(outputs)} follow the inputs")
-        if not all(isinstance(o, np.ndarray) and o.flags.writeable for o in outputs):
+        needed = self.kind == "gufunc" and not self.declared
+        given = [output for output in outputs if needed or output is not None]
+        if not all(isinstance(output, np.ndarray) and output.flags.writeable for output in given):
             raise self._wrong("each output must be a writable NumPy array")
         return args, kwargs, outputs
 
@@ -140,10 +146,14 @@ def interface_of(reading: Reading) -> Interface:
         ranks = _ranks(inputs) + _ranks(outputs)
         parameters = parameters[: len(_ranks(inputs))]
     description = _describe(call, parameters) + (f" {function.layout}" if function.layout else "")
-    only = _only(call, parameters, ranks)
+    presets = {name: preset.node for name, preset in call.presets.items() if ranks}
+    operands = {
+        n: node for n, node in presets.items() if type(node) is tuple and node[0] == "array"
+    }
+    only = None if operands else _only(call, parameters, ranks)
     name = function.name.strip("<>")
     declared = bool(function.signatures)
-    return Interface(name, function.kind, parameters, description, ranks, declared, only)
+    return Interface(name, function.kind, parameters, description, ranks, declared, only, operands)
 
 
 def _ranks(layout: str) -> tuple[int, ...]:
@@ -180,7 +190,7 @@ def _describe(call: Call, parameters: tuple[Parameter, ...]) -> str:
     return f"({', '.join(words)})"
 
 
-def _show(node: Any) -> str:
+def _show(node: Node) -> str:
     simple = type(node) is not tuple or node[0] in ("bool", "float", "complex", "scalar")
     text = repr(thaw(Reading([node]))) if simple else "..."
     return text if len(text) <= 24 else "..."

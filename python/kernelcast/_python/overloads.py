@@ -16,6 +16,8 @@ _LOWERING = "numba.core.imputils"
 
 _lock = Lock()
 _seen: dict[tuple[str, str], int] = {}  # How much of each list, to which Numba only appends.
+# Goes into `_seen` only once the entries are noted, since `templates_of` looks without the lock.
+_reached: dict[tuple[str, str], int] = {}
 _own: dict[FunctionType, list[Any]] = {}  # The typing templates of users' own functions.
 _additions: set[tuple[str, str]] = set()  # The module and a description of each of the rest.
 
@@ -66,10 +68,6 @@ def _catch_up() -> None:
         _seen.update(_reached)
 
 
-# Published in `_seen` only once the entries are noted, since `templates_of` looks without the lock.
-_reached: dict[tuple[str, str], int] = {}
-
-
 def _new(module: str, name: str) -> list[Any]:
     entries = getattr(getattr(sys.modules.get(module), "builtin_registry", None), name, [])
     start = _seen.get((module, name), 0)
@@ -91,7 +89,8 @@ def _author(template: Any) -> Any:
 
 
 def _note(target: object, author: Any) -> None:
-    module = str(getattr(author, "__module__", ""))
+    # A function's `__module__` may be that of another, which it wraps.
+    module = str(getattr(author, "__globals__", {}).get("__name__") or author.__module__)
     if module.partition(".")[0] in ("numba", "kernelcast", "abc"):
         return
     name = target if isinstance(target, str) else library.name_of(target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import importlib
 import struct
 from collections.abc import Iterable
@@ -35,6 +36,9 @@ class Thawer:
         self._reading = reading
         functions = {index: reading.function(index) for index in range(1, len(reading))}
         self._snapshots = {index: self._empty(index, f) for index, f in functions.items()}
+        for index, function in functions.items():
+            self._snapshots[index].options = self._by_name(function.options)
+            self._snapshots[index].signatures = self._values(function.signatures)
         for index, function in functions.items():
             self._fill(self._snapshots[index], function)
 
@@ -126,8 +130,6 @@ class Thawer:
                 cell.cell_contents = self.value(node)
         copy.__defaults__ = self._values(function.defaults) or None
         copy.__kwdefaults__ = self._by_name(function.keyword_defaults) or None
-        snapshot.options = self._by_name(function.options)
-        snapshot.signatures = self._values(function.signatures)
 
     def preset(self, preset: Preset) -> Any:
         thawer = self if preset.reading is self._reading else Thawer(preset.reading)
@@ -140,7 +142,11 @@ class Thawer:
         return Snapshot("function", function, key=(self._reading, node))
 
     def _around_function(self, call: Call) -> FunctionType:
-        names = {"_kc_callee": self.preset(call.function), "__name__": "__kernel__"}
+        callee = self.preset(call.function)
+        by_position = all(parameter.kind != "rest" for parameter in call.parameters)
+        if by_position:
+            callee = _without_keyword_only(callee)
+        names = {"_kc_callee": callee, "__name__": "__kernel__"}
         taken, passed, defaults = [], [], []
         for name, kind, _, bound in call.parameters:
             if kind == "rest":
@@ -158,7 +164,7 @@ class Thawer:
                     defaults.append(self.preset(call.presets[name]))
                 elif defaults:
                     raise CompileError(f"{call.name}: its partial must give a value for {name}")
-            passed.append(f"{name}={name}" if kind == "keyword" else name)
+            passed.append(f"{name}={name}" if kind == "keyword" and not by_position else name)
         body = f"_kc_callee({', '.join(passed)})"
         function = make_function(call.name, ", ".join(taken), body, names)
         function.__defaults__ = tuple(defaults) or None
@@ -171,3 +177,13 @@ class Thawer:
         passed += ["*rest", *(f"{key}=_kc_{key}" for key in keywords if key.isidentifier())]
         names |= {"callee": target, "__name__": "__kernel__"}
         return make_function("partial", "*rest", f"callee({', '.join(passed)})", names)
+
+
+def _without_keyword_only(snapshot: Snapshot) -> Snapshot:
+    """Numba misplaces keyword-only arguments in a call from one of its functions to another."""
+    function, code = snapshot.function, snapshot.function.__code__
+    if not code.co_kwonlyargcount:
+        return snapshot
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    copy = FunctionType(code, function.__globals__, function.__name__, None, function.__closure__)
+    return dataclasses.replace(snapshot, function=copy, key=(snapshot.key, "by position"))
