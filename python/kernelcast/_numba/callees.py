@@ -14,7 +14,7 @@ from .._python.model import Snapshot
 from . import naming
 from .compiled_callee import CompiledCallee
 from .provenance import is_foreign
-from .target import Dispatcher, Unsupported, typing_context
+from .target import OBJECT_MODE, Dispatcher, Unsupported, typing_context
 from .ufuncs import Ufunc
 
 
@@ -60,6 +60,8 @@ class Callees:
 
     def function(self, snapshot: Snapshot) -> Any:
         source, options = snapshot.function, dict(snapshot.options)
+        if "objmode" in source.__code__.co_names:
+            raise Unsupported(OBJECT_MODE)
         self.fast_math |= bool(options.get("fastmath"))
         signature = inspect.signature(source, follow_wrapped=False)
         # Numba's own inliner matches keywords against the code's names.

@@ -38,6 +38,7 @@ def define(snapshot: Snapshot, arguments: tuple[Argument, ...]) -> Compiled:
             pointers = _add_function_pointers(slots)
             library = _row_library(entry, slots, set(accesses))
             module = library.nameless_module()
+            target.target_context.constants.define_in(module)
             libraries = runtime.link(module, name)
             bitcode = module.as_bitcode()
             repeatable = target.typing_context.sightings.count == sightings

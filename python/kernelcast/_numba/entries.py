@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import errors, types
 from numba.np.numpy_support import as_dtype
 
 from .._errors import ArgumentError
@@ -37,25 +37,45 @@ def entry_for(snapshot: Snapshot, arguments: tuple[Argument, ...], slots: Slots)
     if isinstance(function, Ufunc):
         return _ufunc(function, labels, arguments, slots)
     operands = [slots.operand(*pair) for pair in zip(labels, arguments, strict=True)]
-    given = tuple(operand.kind for operand in operands)
-    compiled = function.result_for(*(_declared(function, given) if function.declared else (given,)))
+    if function.declared:
+        compiled = function.result_for(*_declared(function, operands))
+    else:
+        compiled = _inferred(function, operands)
     return Entry(compiled, operands, *flatten(compiled.signature.return_type))
 
 
-def _declared(function: Dispatcher, given: tuple[Any, ...]) -> Loop:
+def _inferred(function: Dispatcher, operands: list[Operand]) -> Any:
+    try:
+        return function.result_for(tuple(operand.kind for operand in operands))
+    except errors.ForceLiteralArg as request:
+        for operand in (operands[index] for index in request.requested_args):
+            literal = types.maybe_literal(operand.constant)
+            if literal in (None, operand.kind):
+                raise Unsupported(
+                    f"the argument {operand.label} as a literal, unless it is given with bind"
+                ) from None
+            operand.kind = literal
+    return _inferred(function, operands)
+
+
+def _declared(function: Dispatcher, operands: list[Operand]) -> Loop:
+    given = tuple(operand.kind for operand in operands)
     chosen = function.choose(given)
-    # Arrays arrive row-major whatever they were, so they may have been what is declared.
     for taken, _ in function.declared:
         if chosen is None and len(taken) == len(given):
-            chosen = function.choose(tuple(map(_with_layout_of, given, taken)))
+            chosen = function.choose(tuple(map(_as_it_may_have_been, operands, taken)))
     if chosen is None:
         raise _mismatch(function, given)
     return chosen
 
 
-def _with_layout_of(given: Any, taken: Any) -> Any:
-    both = isinstance(given, types.Array) and isinstance(taken, types.Array)
-    return given.copy(layout=taken.layout) if both else given
+def _as_it_may_have_been(operand: Operand, taken: Any) -> Any:
+    """Arrays arrive row-major whatever they were, and omitted arguments as constants."""
+    if isinstance(operand.kind, types.Array) and isinstance(taken, types.Array):
+        return operand.kind.copy(layout=taken.layout)
+    if isinstance(taken, types.Omitted) and operand.slot is None and operand.members is None:
+        return taken if repr(taken.value) == repr(operand.constant) else operand.kind
+    return operand.kind
 
 
 def _mismatch(function: Dispatcher, given: Any) -> ArgumentError:

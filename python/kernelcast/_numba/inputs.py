@@ -101,6 +101,8 @@ def leaves(operand: Operand, taken: Any) -> Iterator[tuple[Operand, Any]]:
 def produce(row: Row, operand: Operand, taken: Any, private: set[Operand]) -> Any:
     """Its value as the type `taken`. Those in `private` are copied, so that they may be written."""
     context, builder, kind = row.context, row.builder, operand.kind
+    if isinstance(taken, types.Omitted):
+        return context.get_constant_null(taken)
     if isinstance(taken, types.Optional) and kind != types.none:
         value = produce(row, operand, taken.type, private)
         return context.make_optional_value(builder, taken.type, value)
@@ -125,6 +127,8 @@ def _constant(row: Row, kind: Any, value: Any) -> Any:
         return row.context.build_list(row.builder, kind, items)
     if isinstance(kind, types.Dummy):
         return row.context.get_dummy_value()
+    if isinstance(kind, types.Literal):
+        return row.context.get_constant_generic(row.builder, kind.literal_type, value)
     return row.context.get_constant_generic(row.builder, kind, value)
 
 

@@ -9,19 +9,22 @@ from contextlib import contextmanager
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-import numpy as np
+import numba
 from numba.core import cgutils, dispatcher, fastmathpass, registry, sigutils, types, typing
 from numba.core import target_extension as extension
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
+from numba.stencils.stencil import StencilFunc
 
-from . import runtime
+from . import arrays, runtime
 from .codegen import PortableCodegen
+from .constants import Constants
 from .naming import fresh_counters
 from .provenance import Sightings, WatchedSelector, is_foreign, is_foreign_template
 
 NAME = "kernelcast"
+OBJECT_MODE = "object mode (numba.objmode), since workers have no Python"
 
 _HONOURED = (
     "fastmath",
@@ -65,7 +68,9 @@ class TypingContext(typing.Context):
 
     def resolve_value_type(self, val: Any) -> Any:
         if isinstance(val, dispatcher.LiftedCode):
-            raise Unsupported("object mode (numba.objmode), since workers have no Python")
+            raise Unsupported(OBJECT_MODE)
+        if isinstance(val, StencilFunc):
+            raise Unsupported("numba.stencil; write its loops out")
         val = self._adopted(val)
         if isinstance(getattr(val, "class_type", None), types.ClassType):
             self.sightings.note()
@@ -75,6 +80,8 @@ class TypingContext(typing.Context):
     def _adopted(self, value: Any) -> Any:
         if type(value) is tuple:
             return tuple(map(self._adopted, value))
+        if isinstance(value, FunctionType):
+            return _ONE_THREAD.get(value, value)
         if isinstance(value, registry.CPUDispatcher | DUFunc | GUFunc):
             return self.adopt(value)
         return value
@@ -94,6 +101,7 @@ class TargetContext(runtime.RuntimeContext):
     def init(self) -> None:
         self.is32bit = False
         self._internal_codegen = PortableCodegen(NAME)
+        self.constants = Constants()
         self.subroutines: dict[Any, dict[Any, Any]] = defaultdict(dict)
         selector = functools.partial(WatchedSelector, self.typing_context.sightings)
         self._defns: Any = defaultdict(selector)
@@ -169,11 +177,10 @@ class TargetContext(runtime.RuntimeContext):
 
     def make_constant_array(self, builder: Any, typ: Any, ary: Any) -> Any:
         """Always as data: Numba would refer to a large or strided array by its address."""
-        layout = "F" if typ.layout == "F" else "C"
-        dense = np.array(ary, order=layout)  # type: ignore[call-overload]
-        by_value = self.subtarget(allow_dynamic_globals=False)
-        make = super(TargetContext, by_value).make_constant_array
-        return make(builder, typ.copy(layout=layout), dense)
+        dense_type = typ.copy(layout="F" if typ.layout == "F" else "C")
+        data = self.constants.pointer_to(builder.module, ary.tobytes(dense_type.layout))
+        shape = [arrays.INT64(length) for length in ary.shape]
+        return arrays.view(self, builder, dense_type, data, shape)
 
 
 class _Descriptor(registry.CPUTarget):
@@ -257,6 +264,13 @@ def _jit(**options: Any) -> Callable[[FunctionType], Dispatcher]:
     return lambda function: Dispatcher(function, options)
 
 
+# A task has one thread, and `prange` is `range`.
+_ONE_THREAD = {
+    numba.get_num_threads: Dispatcher(lambda: 1, {}),
+    numba.get_thread_id: Dispatcher(lambda: 0, {}),
+    numba.set_num_threads: Dispatcher(lambda n: None, {}),
+}
+
 extension.dispatcher_registry[Portable] = Dispatcher
 extension.jit_registry[Portable] = _jit
 
@@ -277,6 +291,7 @@ def compiling(adopt: Callable[[Any], Any]) -> Iterator[None]:
                 yield
         finally:
             typing_context.adopt = outer
+            target_context.constants.clear()
             while typing_context.compiled:
                 typing_context.compiled.pop().forget()
             if typing_context.sightings.count != before:

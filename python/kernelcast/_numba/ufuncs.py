@@ -40,6 +40,9 @@ class Ufunc:
         self.nargs = self.nin + self.nout
         self._numba_type_ = _UfuncType(self)
 
+    def expected_ndims(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return tuple(map(len, self.inputs)), tuple(map(len, self.outputs))
+
     def choose(self, dtypes: Sequence[np.dtype[Any]], weak: Sequence[bool]) -> Loop | None:
         """The first declared loop that the inputs cast to safely, as NumPy picks it."""
         levels = [_CATEGORIES.get(dtype.kind, 3) for dtype in dtypes]
@@ -119,7 +122,7 @@ class _UfuncType(LoweredCallable):
         context.add_linking_libs([result.library])
 
         class Kernel(npyimpl._Kernel):
-            inner_sig = result.signature
+            dufunc = ufunc
 
             def generate(self, *values: Any) -> Any:
                 inner, outer = result.signature, self.outer_sig
