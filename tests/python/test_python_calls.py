@@ -94,6 +94,17 @@ def test_a_numba_callee_reads_todays_globals_and_a_kernel_keeps_its_own():
     assert kc.kernel(lambda: (jitted(), frozen()))() == (2, 1)
 
 
+def test_a_value_that_only_an_overload_reads_is_read_at_each_submit(client):
+    def stub(x):
+        pass
+
+    offset = 1
+    numba.extending.overload(stub)(lambda x: lambda x: x + offset)
+    assert client.submit(lambda x: stub(x), 10).result() == 11
+    offset = 2
+    assert client.submit(lambda x: stub(x), 10).result() == 12
+
+
 def test_a_kernel_may_call_itself():
     @kc.kernel
     def factorial(n):

@@ -55,7 +55,8 @@ class Function(NamedTuple):
     options: tuple[tuple[str, Node], ...]
     signatures: tuple[Node, ...]
     layout: str
-    overloaded: Node  # The function itself if Numba has an overload of it, or else None.
+    # If Numba has overloads of it: their nodes, which only tell when they change, and itself.
+    overloaded: tuple[tuple[Node, ...], FunctionType] | None
 
 
 class Reading(tuple[Any, ...]):
@@ -265,7 +266,8 @@ class Reader:
         elif (jitable := overloads.jitable_options(templates)) is not None:
             rest = ("function", self._by_name(jitable), (), "", None)
         else:
-            rest = ("function", (), (), "", ("object", function))
+            choosers = self._values(getattr(t, "_overload_func", None) for t in templates)
+            rest = ("function", (), (), "", (choosers, function))
         found = scan(function.__code__)
         self.words = found.words
         defaults, keyword_defaults = function.__defaults__, function.__kwdefaults__
