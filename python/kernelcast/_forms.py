@@ -98,7 +98,7 @@ def _stand_in_class(name: str, fields: tuple[str, ...]) -> Any:
     return namedtuple(name, fields, rename=True)
 
 
-def _gather(form: Data, members: list[Any]) -> tuple[Any, ...]:
+def _gather(form: Data, members: list[Any]) -> Any:
     """A named tuple has its own class if this process has imported it, or else one like it."""
     if form[0] == "tuple":
         return tuple(members)
@@ -179,13 +179,12 @@ def _reader(form: Data, columns: Iterator[Any]) -> Callable[[], Any]:
     if kind in ("tuple", "named"):
         members = [_reader(member, columns) for member in form[1]]
         return lambda: _gather(form, [member() for member in members])
-    if kind in ("set", "typed"):
-        if kind == "typed":
-            return iter(next(columns).astype(form[1])).__next__
+    if kind == "set":
         items = _reader(form[1], columns)
         return lambda: set(items())
-    first = iter(_rows_of(next(columns)))
-    if kind == "value":
+    column = next(columns)
+    first: Iterator[Any] = iter(column.astype(form[1]) if kind == "typed" else _rows_of(column))
+    if kind in ("value", "typed"):
         return first.__next__
     if kind in ("list", "optional"):
         item = _reader(form[1], columns)

@@ -42,16 +42,20 @@ def test_a_ufunc_is_called_on_numbers_and_arrays():
     assert (number, array.tolist()) == (2, [1, 3, 5])
 
 
+@pytest.mark.filterwarnings("ignore::numba.NumbaExperimentalFeatureWarning")
 def test_inner_functions_and_tuples_of_functions_are_called():
     first = numba.njit("f8(f8)")(lambda x: x + 1)
     second = numba.njit("f8(f8)")(lambda x: x * 3)
 
+    def apply(f, x):
+        return f(x)
+
     def function(x):
         for i in range(2):
             x = (first, second)[i](x)
-        return x, sorted([1, 3, 2], key=lambda v: -v)
+        return apply(lambda v: -v, x)
 
-    assert kc.kernel(function)(1.0) == (6.0, [3, 2, 1])
+    assert kc.kernel(function)(1.0) == -6.0
 
 
 def test_python_and_c_call_each_other():
@@ -94,8 +98,7 @@ def with_lowering():
 def with_operator():
     @overload(operator.matmul)
     def add(a, b):
-        if a == numba.float64 and b == numba.none:
-            return lambda a, b: a + 1
+        return (lambda a, b: a + 1) if (a, b) == (numba.float64, numba.none) else None
 
     return lambda x: x @ None
 
@@ -161,7 +164,7 @@ def generator(x):
 def in_object_mode(x):
     with numba.objmode(y="float64"):
         y = float(str(x))
-    return y
+    return y + 1
 
 
 @pytest.mark.parametrize(

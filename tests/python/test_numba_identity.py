@@ -12,7 +12,7 @@ def {helper}(v):
 
 def {name}({x}, {y}):
     {a} = {x} * {y} + {x}
-    {b} = np.sort({helper}({a}))
+    {b} = np.cumsum({helper}({a}))
     {c} = 0.0
     def inner({y}):
         return {y} + {b}[0] + {a}[0]
@@ -27,6 +27,7 @@ def {name}({x}, {y}):
 PROGRAM = """
 import sys, numba, numpy as np, kernelcast as kc
 source, path, earlier = sys.argv[1:]
+numba.config.CPU_NAME = "generic" if earlier else None
 x = np.ones(3)
 if earlier:
     kc.kernel(numba.njit(fastmath=True)(lambda v: [i for i in v * v.mean() + v]))(x)
@@ -37,7 +38,7 @@ print(kc.kernel(list(scope.values())[-1]).specialize(x, x).id)
 """
 
 
-def test_the_id_is_the_same_whatever_the_process_path_and_names(run_python, tmp_path):
+def test_the_id_is_the_same_whatever_the_process_cpu_path_and_names(run_python, tmp_path):
     keys = ["name", "helper", "x", "y", "a", "b", "c", "i"]
     one = SOURCE.format(**dict(zip(keys, "fgabcdeh", strict=True)))
     other = "\n\n" + SOURCE.format(**dict(zip(keys, "ZYzyxwut", strict=True)))

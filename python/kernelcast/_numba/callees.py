@@ -78,7 +78,7 @@ class Callees:
             code, namespace, source.__name__, self.convert(source.__defaults__), cells
         )
         copy.__qualname__ = source.__qualname__
-        # A recursive call would get another symbol than the function's, if the module isn't imported.
+        # Numba misnames a recursive call unless the function's module has been imported.
         copy.__module__ = "builtins"
         copy.__kwdefaults__ = {
             names.get(name, name): self.convert(value)

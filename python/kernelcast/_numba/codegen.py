@@ -1,5 +1,6 @@
 """Numba's LLVM passes, less all that would tie the result to a CPU."""
 
+# mypy: allow-subclassing-any
 from __future__ import annotations
 
 import re

@@ -1,5 +1,6 @@
 """Notices code that goes into a kernel but is neither Numba's nor covered by a snapshot."""
 
+# mypy: allow-subclassing-any
 from __future__ import annotations
 
 import os

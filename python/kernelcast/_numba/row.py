@@ -15,7 +15,7 @@ _SYMBOL = "__kernelcast_row"
 
 
 class Row:
-    """`builder` writes a body with Numba's calling convention, so Numba's helpers can raise in it."""
+    """`builder` writes a body with Numba's calling convention, so its helpers can raise there."""
 
     def __init__(self, context: Any, module: ir.Module, slots: int) -> None:
         self.context = context

@@ -1,5 +1,6 @@
 """A private Numba target, whose contexts and dispatchers the user's own functions never meet."""
 
+# mypy: allow-subclassing-any
 from __future__ import annotations
 
 import functools
@@ -203,7 +204,7 @@ class Dispatcher(dispatcher.Dispatcher):
 
     def __init__(
         self,
-        function: FunctionType,
+        function: Callable[..., Any],
         options: Mapping[str, Any],
         declared: tuple[Any, ...] = (),
         covered: bool = False,

@@ -1,5 +1,6 @@
 """The core functions of ufuncs and gufuncs: choosing a loop, and calls from other Numba code."""
 
+# mypy: allow-subclassing-any
 from __future__ import annotations
 
 import weakref
@@ -34,7 +35,7 @@ class Ufunc:
         self.signature = layout or None
         self.gufunc_builder = SimpleNamespace(signature=layout)
         # The names of each operand's own axes.
-        scalars = [()] * core.py_func.__code__.co_argcount, [()]
+        scalars: Any = [()] * core.py_func.__code__.co_argcount, [()]
         self.inputs, self.outputs = parse_signature(layout) if layout else scalars
         self.nin, self.nout = len(self.inputs), len(self.outputs)
         self.nargs = self.nin + self.nout

@@ -25,7 +25,8 @@ def check_versions(kernel: str) -> None:
         pairs = " or ".join(f"Numba {ours} with llvmlite {its}" for ours, its in SUPPORTED.items())
         raise CompileError(
             f"{kernel}: Python kernels need {pairs}, on LLVM {NEWEST_LLVM} at most, but this is "
-            f"Numba {numba.__version__} with llvmlite {llvmlite.__version__} on LLVM {llvm}; {advice}"
+            f"Numba {numba.__version__} with llvmlite {llvmlite.__version__} on LLVM {llvm}; "
+            f"{advice}"
         )
 
 
