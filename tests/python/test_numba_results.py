@@ -33,7 +33,7 @@ def assert_same(ours, theirs):
 
 CASES = {
     "numbers": (lambda x, z, b: (x * x, z * 2, not b), np.float32(1.5), 1 + 2j, True),
-    "layouts": (lambda g: (g.T, g[::-1, 1::2], g[1], g[:0]), GRID),
+    "layouts": (lambda g: (g.T, g[::-1, 1::2], g[1], g[:0], g.T.reshape(2, 2, 3)), GRID),
     "nesting": (lambda x: ((x,), (), None, Point(1, (x, "é"))), 2.0),
     "tuple arguments": (lambda p, t: p.x + p.y[1] + t[0][1], Point(1, GRID[0]), ((1, 2.5), True)),
     "strings": (lambda s: (s + "→", len(s)), "añb"),

@@ -48,12 +48,14 @@ def copy_into(context: Any, builder: Any, kind: Any, value: Any, data: Any, layo
     dense_kind = types.Array(kind.dtype, kind.ndim, layout)
     dense = view(context, builder, dense_kind, data, shape)
     size = item_size(context, kind.dtype)
-    if kind.layout == layout or kind.ndim == 0:
+    if kind.layout == layout == "C" or kind.ndim == 0:
         cgutils.raw_memcpy(builder, data, source.data, source.nitems, size)
         return dense
     target = context.make_array(dense_kind)(context, builder, dense)
+    # Only the strides can be trusted: Numba types some reshaped views as "F" although they aren't.
+    strided = types.Array(kind.dtype, kind.ndim, "A")
     with cgutils.loop_nest(builder, shape, INT64) as indices:
-        read = cgutils.get_item_pointer(context, builder, kind, source, indices)
+        read = cgutils.get_item_pointer(context, builder, strided, source, indices)
         written = cgutils.get_item_pointer(context, builder, dense_kind, target, indices)
         cgutils.raw_memcpy(builder, written, read, INT64(1), size)
     return dense
