@@ -16,4 +16,8 @@ void restarted_worker();
 /// `file`. The first includes all that is done once in a process.
 void print_define_times(const std::string& file);
 
+/// Prints how many separately submitted tasks a second a running cluster does, after a warm-up.
+/// It is the baseline of the Python client's rate.
+void print_task_rate(const std::string& cluster_file, long tasks);
+
 }  // namespace kernelcast::bench

@@ -22,11 +22,20 @@ int main(int argc, char** argv) {
   app.add_option("benchmark", chosen, "Default: all")->check(CLI::IsMember(benchmarks));
   std::string timed_file;
   app.add_option("--define-times", timed_file)->group("");
+  long tasks = 0;
+  std::string cluster_file;
+  app.add_option("--task-rate", tasks)
+      ->group("")
+      ->needs(app.add_option("--cluster", cluster_file)->group(""));
   CLI11_PARSE(app, argc, argv);
 
   try {
     if (!timed_file.empty()) {
       bench::print_define_times(timed_file);
+      return 0;
+    }
+    if (tasks > 0) {
+      bench::print_task_rate(cluster_file, tasks);
       return 0;
     }
     const TemporaryFolder cache;

@@ -1,4 +1,6 @@
 // What it costs to run a task that does next to nothing, beside the bare relay.
+#include <fmt/core.h>
+
 #include <kernelcast/kernelcast.hpp>
 
 #include "benchmarks.hpp"
@@ -10,6 +12,12 @@ namespace kernelcast::bench {
 namespace {
 
 using testing::Transport;
+using Add = Kernel<long(long, long)>;
+
+Add define_add(Client& client) {
+  return client.define<long(long, long)>(
+      Source::text("long add(long a, long b) { return a + b; }", Language::c));
+}
 
 /// A cluster of one worker with two slots, and the relay, over the same transport.
 struct Rig {
@@ -24,8 +32,7 @@ struct Rig {
   testing::Cluster cluster;
   Relay relay;
   Client client = Client::connect(cluster.file());
-  Kernel<long(long, long)> add = client.define<long(long, long)>(
-      Source::text("long add(long a, long b) { return a + b; }", Language::c));
+  Add add = define_add(client);
 };
 
 template <class Call>
@@ -36,13 +43,12 @@ double median_seconds(const Call& call) {
 }
 
 /// Submits them all, each with a future of its own, and then reads every result.
-double submitted_per_second(Rig& rig) {
-  constexpr long tasks = 1'000'000;
-  return tasks / seconds_of([&] {
+double submitted_per_second(Client& client, const Add& add, long tasks) {
+  return static_cast<double>(tasks) / seconds_of([&] {
            std::vector<Future<long>> futures;
-           futures.reserve(tasks);
+           futures.reserve(static_cast<std::size_t>(tasks));
            for (long index = 0; index < tasks; ++index) {
-             futures.push_back(rig.client.submit(rig.add, index, 1));
+             futures.push_back(client.submit(add, index, 1));
            }
            long expected = 0;
            for (const auto& future : futures) verify(future.get() == ++expected, "add");
@@ -82,9 +88,16 @@ void task_rate() {
   for (const Transport transport : {Transport::ipc, Transport::tcp}) {
     Rig rig(transport);
     compare({rig.name, millions_per_second, at_least(0.1),
-             [&] { return submitted_per_second(rig); },
+             [&] { return submitted_per_second(rig.client, rig.add, 1'000'000); },
              [&] { return relayed_per_second(rig.relay); }});
   }
+}
+
+void print_task_rate(const std::string& cluster_file, long tasks) {
+  Client client = Client::connect(cluster_file);
+  const Add add = define_add(client);
+  submitted_per_second(client, add, tasks);
+  fmt::print("{}\n", submitted_per_second(client, add, tasks));
 }
 
 }  // namespace kernelcast::bench
