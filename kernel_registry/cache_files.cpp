@@ -71,7 +71,8 @@ CacheFileKind kind_of_cache_file(std::string_view name) {
   if (stem < least_digits || stem == std::string_view::npos) return CacheFileKind::foreign;
   name.remove_prefix(stem);
   if (name == cache_ending::seen) return CacheFileKind::seen;
-  for (const std::string_view ending : {cache_ending::native, ".define", ".bind", ".history", ".python"}) {
+  for (const std::string_view ending :
+       {cache_ending::native, ".define", ".bind", ".history", ".python"}) {
     if (!name.starts_with(ending)) continue;
     name.remove_prefix(ending.size());
     if (name.empty()) return CacheFileKind::entry;

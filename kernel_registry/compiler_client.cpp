@@ -212,10 +212,13 @@ protocol::Reply CompilerClient::run_front_end(const protocol::DefineRequest& req
 }
 
 Definition CompilerClient::define_rows(const std::string& name, const Signature& signature,
-                                       std::vector<Bytes> modules, const Requirements& requirements) {
+                                       std::vector<Bytes> modules,
+                                       const Requirements& requirements) {
   Buffer packed;
   pack_signature(packed, signature);
-  auto reply = state_->call({.rows = protocol::RowsRequest{std::move(modules), Bytes::copy_of(packed.span()), name, labels_of(signature), requirements}});
+  auto reply =
+      state_->call({.rows = protocol::RowsRequest{std::move(modules), Bytes::copy_of(packed.span()),
+                                                  name, labels_of(signature), requirements}});
   return unpack_definition({std::move(reply.product), std::move(reply.labels)});
 }
 

@@ -49,8 +49,8 @@ class CompilerClient {
 
   /// For a front end that writes the row function itself, in the first of `modules`. They are LLVM
   /// text or bitcode, and the others are linked in as far as they are reached. Throws CompileError.
-  Definition define_rows(const std::string& name, const Signature& signature, std::vector<Bytes> modules,
-                         const Requirements& requirements);
+  Definition define_rows(const std::string& name, const Signature& signature,
+                         std::vector<Bytes> modules, const Requirements& requirements);
 
   /// A new kernel with these compiled in. Throws a CompileError for one that doesn't fit.
   Definition bind(const Definition& kernel, std::span<const Binding> bindings);

@@ -237,7 +237,8 @@ Definer::Outcome Definer::trace(const Source& source, const KernelOptions& optio
 
 Definition Definer::define_rows(const std::string& name, const Signature& signature,
                                 std::vector<Bytes> modules, const Requirements& requirements) {
-  return state_->compiler_for(state_->helper_now())->define_rows(name, signature, std::move(modules), requirements);
+  return state_->compiler_for(state_->helper_now())
+      ->define_rows(name, signature, std::move(modules), requirements);
 }
 
 Definition Definer::bind(const Definition& kernel, std::span<const Binding> bindings) {

@@ -45,8 +45,8 @@ class Definer {
   Outcome trace(const Source& source, const KernelOptions& options);
 
   /// As `CompilerClient::define_rows`. Its front end has its own shortcut, so nothing is kept.
-  Definition define_rows(const std::string& name, const Signature& signature, std::vector<Bytes> modules,
-                         const Requirements& requirements);
+  Definition define_rows(const std::string& name, const Signature& signature,
+                         std::vector<Bytes> modules, const Requirements& requirements);
 
   /// Throws as `CompilerClient::bind` does.
   Definition bind(const Definition& kernel, std::span<const Binding> bindings);

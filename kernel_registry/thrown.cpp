@@ -23,7 +23,8 @@ std::string thrown_type() {
   return name ? name.get() : type->name();
 }
 
-std::string sentence(std::string_view type, std::string_view text, std::string_view verb = "threw") {
+std::string sentence(std::string_view type, std::string_view text,
+                     std::string_view verb = "threw") {
   if (text.empty() || text == type) return fmt::format("{} {}", verb, type);
   if (text.size() <= max_text_bytes) return fmt::format("{} {}: {}", verb, type, text);
   // Cut between UTF-8 characters, not inside one.

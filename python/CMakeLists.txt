@@ -32,6 +32,11 @@ target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 # Nothing of ours or of our libraries may meet another extension's symbols.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 
+# See native/thread_exit.cpp.
+target_link_options(_native PRIVATE LINKER:--wrap=__gxx_personality_v0)
+# nanobind's assertions would check for the GIL at every change of a reference count.
+target_compile_definitions(nanobind-static PUBLIC NDEBUG)
+
 add_subdirectory(runtime)
 
 set(programs kernelcast-compiler kernelcast-scheduler kernelcast-worker kernelcast-runner)

@@ -24,8 +24,8 @@ namespace {
 using fmt::arg;
 
 // `atexit` and `__dso_handle` would come from the C library's static parts, which a worker lacks.
-constexpr std::array supplied{emit_symbol,      copy_symbol, release_symbol,
-                              assertion_symbol, raise_symbol, "atexit",    "__dso_handle"};
+constexpr std::array supplied{emit_symbol,  copy_symbol, release_symbol, assertion_symbol,
+                              raise_symbol, "atexit",    "__dso_handle"};
 
 std::string support_code() {
   return fmt::format(R"(
@@ -90,7 +90,8 @@ stop:
 )",
                      arg("hook", abi::assertion_hook_symbol), arg("emit", emit_symbol),
                      arg("emit_offset", offsetof(abi::Call, emit)), arg("copy", copy_symbol),
-                     arg("release", release_symbol), arg("assertion", assertion_symbol), arg("raise", raise_symbol), arg("raise_hook", abi::raise_hook_symbol));
+                     arg("release", release_symbol), arg("assertion", assertion_symbol),
+                     arg("raise", raise_symbol), arg("raise_hook", abi::raise_hook_symbol));
 }
 
 void link_code(llvm::Module& module, const std::string& text, llvm::Linker::Flags flags) {

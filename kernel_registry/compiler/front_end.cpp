@@ -91,7 +91,8 @@ void check_readable(const Bytes& body, const std::string& kernel) {
   }
 }
 
-compiler_protocol::Reply definition_of(const CompiledSources& source, const Requirements& requirements,
+compiler_protocol::Reply definition_of(const CompiledSources& source,
+                                       const Requirements& requirements,
                                        const RuntimeLibraries& libraries) {
   refuse_replaced_allocator(*source.module);
   const auto texts = canonicalise(*source.module, libraries, requirements.debug);
@@ -117,7 +118,8 @@ compiler_protocol::Reply define(const compiler_protocol::DefineRequest& request,
   check_requirements(request.requirements);
   llvm::LLVMContext context;
   ObservedFiles observed;
-  auto reply = definition_of(compile_sources(request, observed, context), request.requirements, libraries);
+  auto reply =
+      definition_of(compile_sources(request, observed, context), request.requirements, libraries);
   reply.observations = observed.pack();
   return reply;
 }

@@ -98,9 +98,10 @@ std::string where_symbols_were_sought(const std::vector<Library>& libraries) {
 Bytes link_shared_object(ByteSpan object, const std::vector<Library>& libraries,
                          const std::vector<std::string>& system) {
   const InputFile input(object);
-  const InputFile exports(bytes_of(fmt::format(
-      "{{ global: {}; {}; {}; {}; {}; {}; local: *; }};", abi::entry_symbol, abi::setup_symbol,
-      abi::signature_symbol, abi::assertion_hook_symbol, abi::raise_hook_symbol, thread_hook_symbol)));
+  const InputFile exports(
+      bytes_of(fmt::format("{{ global: {}; {}; {}; {}; {}; {}; local: *; }};", abi::entry_symbol,
+                           abi::setup_symbol, abi::signature_symbol, abi::assertion_hook_symbol,
+                           abi::raise_hook_symbol, thread_hook_symbol)));
   std::vector<std::string> options{"-zdefs",
                                    "-znow",
                                    "-Bsymbolic",

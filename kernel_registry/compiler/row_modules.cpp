@@ -26,7 +26,8 @@ void mark_functions(llvm::Module& module) {
 
 }  // namespace
 
-CompiledSources link_rows(const compiler_protocol::RowsRequest& request, llvm::LLVMContext& context) {
+CompiledSources link_rows(const compiler_protocol::RowsRequest& request,
+                          llvm::LLVMContext& context) {
   ByteReader reader(request.signature.span());
   CompiledSources compiled{.name = request.name, .signature = unpack_signature(reader)};
   apply_labels(compiled.signature, request.labels);
@@ -34,12 +35,16 @@ CompiledSources link_rows(const compiler_protocol::RowsRequest& request, llvm::L
   std::vector<SourceModule> modules;
   for (const Bytes& code : request.modules) {
     const std::string file = fmt::format("module {} of {}", modules.size(), request.name);
-    modules.push_back({file, read_ir({file, std::string(text_of(code.span())), Language::llvm}, context)});
+    modules.push_back(
+        {file, read_ir({file, std::string(text_of(code.span())), Language::llvm}, context)});
   }
-  const std::size_t slots = compiled.signature.parameters.size() + compiled.signature.returned.size();
-  llvm::Function* const row = modules.empty() ? nullptr : modules[0].module->getFunction(row_symbol);
+  const std::size_t slots =
+      compiled.signature.parameters.size() + compiled.signature.returned.size();
+  llvm::Function* const row =
+      modules.empty() ? nullptr : modules[0].module->getFunction(row_symbol);
   if (row == nullptr || row->isDeclaration() || row->arg_size() != 1 + (2 * slots)) {
-    throw CompileError(fmt::format("{}: its code has no row function that fits its signature", request.name));
+    throw CompileError(
+        fmt::format("{}: its code has no row function that fits its signature", request.name));
   }
   // Binding tells fast code by this mark.
   if (request.requirements.fast_math) row->addFnAttr("no-signed-zeros-fp-math", "true");

@@ -6,6 +6,7 @@
 namespace kernelcast::compiler {
 
 /// Throws a CompileError, or a FormatError for the signature.
-CompiledSources link_rows(const compiler_protocol::RowsRequest& request, llvm::LLVMContext& context);
+CompiledSources link_rows(const compiler_protocol::RowsRequest& request,
+                          llvm::LLVMContext& context);
 
 }  // namespace kernelcast::compiler

@@ -11,7 +11,6 @@
 #include "kernel_registry/cache_folder.hpp"
 #include "kernel_registry/definer.hpp"
 #include "kernel_registry/native_cache.hpp"
-#include "kernel_registry/padding.hpp"
 #include "signatures.hpp"
 #include "support/origin.hpp"
 #include "support/programs.hpp"
@@ -58,7 +57,8 @@ KernelOptions options_from(const nb::dict& given) {
   KernelOptions options;
   const auto read = [&]<class T>(const char* name, T& option) {
     if (given.contains(name) && !nb::try_cast(given[name], option)) {
-      throw ArgumentError(fmt::format("the option {} can't be {}", name, nb::repr(given[name]).c_str()));
+      throw ArgumentError(
+          fmt::format("the option {} can't be {}", name, nb::repr(given[name]).c_str()));
     }
   };
   read("entry", options.entry);
@@ -75,24 +75,26 @@ KernelOptions options_from(const nb::dict& given) {
 }
 
 Definition define(Source source, const nb::dict& options) {
-  return with_definer([source = std::move(source), options = options_from(options)](Definer& definer) {
-    return definer.define(source, options);
-  });
+  return with_definer([source = std::move(source), options = options_from(options)](
+                          Definer& definer) { return definer.define(source, options); });
 }
 
 Language language_named(std::string_view name) {
   if (name == "c") return Language::c;
   if (name == "cpp") return Language::cpp;
   if (name == "llvm") return Language::llvm;
-  throw ArgumentError(fmt::format(R"(the language is "{}", but must be "c", "cpp" or "llvm")", name));
+  throw ArgumentError(
+      fmt::format(R"(the language is "{}", but must be "c", "cpp" or "llvm")", name));
 }
 
-Definition define_rows(std::string name, nb::handle signature, const std::vector<nb::bytes>& modules,
-                       std::vector<std::string> libraries, bool fast_math) {
+Definition define_rows(std::string name, nb::handle signature,
+                       const std::vector<nb::bytes>& modules, std::vector<std::string> libraries,
+                       bool fast_math) {
   std::vector<Bytes> code;
   code.reserve(modules.size());
   for (const nb::bytes& module : modules) code.push_back(Bytes::copy_of(span_of(module)));
-  return with_definer([name = std::move(name), signature = signature_from(signature), code = std::move(code),
+  return with_definer([name = std::move(name), signature = signature_from(signature),
+                       code = std::move(code),
                        needs = Requirements{std::move(libraries), fast_math}](Definer& definer) {
     return definer.define_rows(name, signature, code, needs);
   });
@@ -108,20 +110,17 @@ auto naming_kernel(const Definition& kernel, Action action) {
 }
 
 Binding binding_for(const Definition& kernel, const std::string& name, nb::handle given) {
-  const Port port = naming_kernel(kernel, [&] { return detail::find_bindable(kernel.signature, name); });
+  const Port port =
+      naming_kernel(kernel, [&] { return detail::find_bindable(kernel.signature, name); });
   const bool takes_kernel = kernel.signature.parameters[port.slot].role == Role::function;
   if (takes_kernel != nb::isinstance<Definition>(given)) {
     throw ArgumentError(fmt::format("{}: {} is {}", kernel.name, name,
-                                    takes_kernel ? "a function pointer: bind it to a kernel or a function"
-                                                 : "no function pointer: bind it to a value"));
+                                    takes_kernel
+                                        ? "a function pointer: bind it to a kernel or a function"
+                                        : "no function pointer: bind it to a value"));
   }
   if (takes_kernel) return {port.slot, nb::cast<Definition>(given)};
-  Value value = value_from(kernel.name, port, given);
-  // What lies between a struct's fields would make equal values differ.
-  Buffer data(value.data.span());
-  Padding(port.type.element).clear(data.data(), data.size());
-  value.data = Bytes(std::move(data));
-  return {port.slot, std::move(value)};
+  return {port.slot, value_from(kernel.name, port, given)};
 }
 
 Definition bind_values(const Definition& kernel, nb::handle values) {
@@ -167,9 +166,14 @@ void bind_class(nb::module_& module) {
       .def_static("from_bytes", from_bytes)
       .def("bind", bind_values)
       .def("__eq__", equals, nb::arg().none())
-      .def("__hash__", [](Self self) { return ByteReader(std::as_bytes(std::span(self.id.bytes))).get<std::int32_t>(); })
+      .def("__hash__",
+           [](Self self) {
+             return ByteReader(std::as_bytes(std::span(self.id.bytes))).get<std::int32_t>();
+           })
       .def("__getstate__", to_bytes)
-      .def("__setstate__", [](Definition& self, const nb::bytes& content) { new (&self) Definition(from_bytes(content)); });
+      .def("__setstate__", [](Definition& self, const nb::bytes& content) {
+        new (&self) Definition(from_bytes(content));
+      });
 }
 
 void bind_shortcut(nb::module_& module) {
@@ -193,9 +197,11 @@ void bind_definitions(nb::module_& module) {
   module.def("define_files", [](std::vector<std::filesystem::path> paths, const nb::dict& options) {
     return define(Source::files(std::move(paths)), options);
   });
-  module.def("define_text", [](const nb::bytes& code, std::string_view language, const nb::dict& options) {
-    return define(Source::text(std::string(text_of(span_of(code))), language_named(language)), options);
-  });
+  module.def(
+      "define_text", [](const nb::bytes& code, std::string_view language, const nb::dict& options) {
+        return define(Source::text(std::string(text_of(span_of(code))), language_named(language)),
+                      options);
+      });
   module.def("define_rows", define_rows, "name"_a, "signature"_a, "modules"_a,
              "libraries"_a = std::vector<std::string>(), "fast_math"_a = false);
 }

@@ -60,8 +60,8 @@ nb::object describe_in_python(const Parameter& parameter) {
     callee = make("Callee", tuple_of(taken), returned ? dtype_of(*returned) : nb::none());
   }
   return make("Parameter", parameter.name, describe_in_python(parameter.type),
-              roles.at(static_cast<std::size_t>(parameter.role)), tuple_of(parameter.extents), callee,
-              parameter.of_setup);
+              roles.at(static_cast<std::size_t>(parameter.role)), tuple_of(parameter.extents),
+              callee, parameter.of_setup);
 }
 
 Type type_from(nb::handle object) {
@@ -81,7 +81,8 @@ Parameter parameter_from(nb::handle object) {
   for (const nb::handle terms : nb::object(object.attr("extents"))) {
     Extent& extent = parameter.extents.emplace_back();
     for (const nb::handle term : terms) {
-      extent.push_back({enumerator_named<Term::Op>(operations, term[0]), nb::cast<std::int64_t>(term[1])});
+      extent.push_back(
+          {enumerator_named<Term::Op>(operations, term[0]), nb::cast<std::int64_t>(term[1])});
     }
   }
   parameter.extents.resize(parameter.type.rank);
