@@ -107,7 +107,7 @@ class Client(_native.ClientBase):
         return specialization.definition.id
 
     def status(self) -> dict[str, Any]:
-        """The cluster's "workers", "kernels" and "tasks", as `kernelcast status --json` has them."""
+        """Its "workers", "kernels" and "tasks", as `kernelcast status --json` has them."""
         return self._status()
 
     def close(self) -> None:

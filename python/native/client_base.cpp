@@ -59,6 +59,10 @@ nb::object ClientBase::submit(nb::handle self, PyObject* const* arguments, std::
   const Specialization& specialization = *resolved.specialization;
   const Definition& definition = specialization.definition();
 
+  if (resolved.outputs.is_valid()) {
+    throw ArgumentError(definition.name +
+                        ": a task can't fill the caller's arrays; use its result");
+  }
   Future::Call call{.client = nb::borrow(self), .specialization = resolved.holder};
   HeldKernels::Kernel remote = held_.find(definition);
   if (!remote) {

@@ -1,5 +1,4 @@
 // `ClientBase` as Python sees it.
-#include <cxxabi.h>
 #include <nanobind/stl/string.h>
 
 #include "client_base.hpp"
@@ -20,8 +19,6 @@ PyObject* submit(PyObject* self, PyObject* const* arguments, Py_ssize_t position
         ->submit(self, arguments, static_cast<std::size_t>(positional), keyword_names)
         .release()
         .ptr();
-  } catch (const ::abi::__forced_unwind&) {
-    sleep_until_exit();
   } catch (...) {
     return set_error_from_current_exception();
   }

@@ -1,29 +1,72 @@
 #include "future.hpp"
 
+#include <array>
+#include <cstddef>
+#include <new>
+
 #include <fmt/core.h>
+#include <structmember.h>
 
 #include "columns.hpp"
 #include "errors.hpp"
 #include "specialization.hpp"
 
 namespace kernelcast::python {
+namespace {
+
+struct Instance {
+  PyObject head;
+  PyObject* weak_references;
+  alignas(Future) std::array<std::byte, sizeof(Future)> storage;
+};
+
+Instance& instance_of(PyObject* object) { return *reinterpret_cast<Instance*>(object); }
+
+Future& future_in(PyObject* object) {
+  return *std::launder(reinterpret_cast<Future*>(instance_of(object).storage.data()));
+}
+
+void destroy(PyObject* object) {
+  if (instance_of(object).weak_references != nullptr) PyObject_ClearWeakRefs(object);
+  future_in(object).~Future();
+  PyTypeObject* const type = Py_TYPE(object);
+  PyObject_Free(object);
+  Py_DECREF(type);
+}
+
+PyObject* make_type() {
+  static std::array members{
+      PyMemberDef{"__weaklistoffset__", T_PYSSIZET, offsetof(Instance, weak_references), READONLY},
+      PyMemberDef{}};
+  std::array slots{PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                   PyType_Slot{Py_tp_members, members.data()}, PyType_Slot{}};
+  PyType_Spec specification{"kernelcast.Future", sizeof(Instance), 0,
+                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
+  PyObject* const type = PyType_FromSpec(&specification);
+  if (type == nullptr) throw nb::python_error();
+  return type;
+}
+
+}  // namespace
+
+nb::handle Future::type() {
+  static const nb::handle made = make_type();
+  return made;
+}
 
 nb::object Future::make(Call call) {
-  static const nb::handle type = nb::type<Future>();
-  nb::object future = nb::inst_alloc(type);
-  new (nb::inst_ptr<Future>(future)) Future(std::move(call));
-  nb::inst_mark_ready(future);
-  // Allowing weak references made the type one that the collector would otherwise walk.
-  if (PyObject_IS_GC(future.ptr()) != 0) PyObject_GC_UnTrack(future.ptr());
-  return future;
+  auto* const instance = PyObject_New(Instance, reinterpret_cast<PyTypeObject*>(type().ptr()));
+  if (instance == nullptr) throw nb::python_error();
+  instance->weak_references = nullptr;
+  new (instance->storage.data()) Future(std::move(call));
+  return nb::steal(&instance->head);
 }
 
 Future& Future::from(nb::handle object) {
-  static const nb::handle type = nb::type<Future>();
-  if (object.type().is(type) && nb::inst_ready(object)) return *nb::inst_ptr<Future>(object);
-  throw nb::type_error(
-      fmt::format("expected a future from submit or map, but got {}", nb::inst_name(object).c_str())
-          .c_str());
+  if (object.type().is(type())) return future_in(object.ptr());
+  throw nb::type_error(fmt::format("expected a future from submit or map, but got {}",
+                                   Py_TYPE(object.ptr())->tp_name)
+                           .c_str());
 }
 
 bool Future::wait(std::optional<std::chrono::nanoseconds> limit) {

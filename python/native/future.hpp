@@ -23,6 +23,8 @@ class Future {
     float compile_s = 0;          ///< Spent in this process.
   };
 
+  /// Not a class of nanobind's, whose table of instances would double the cost of a task.
+  static nb::handle type();
   static nb::object make(Call call);
   /// Throws a TypeError for any other object.
   static Future& from(nb::handle object);

@@ -1,6 +1,4 @@
 // The methods of `Future` as Python sees them, and waiting for many futures.
-#include <algorithm>
-
 #include <fmt/core.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -12,32 +10,31 @@ namespace kernelcast::python {
 namespace {
 
 using namespace nb::literals;
-using Self = nb::pointer_and_handle<Future>;
 
 /// What is written in Python: callbacks, `await` and progress bars.
 nb::object helper(const char* name) {
   return nb::module_::import_("kernelcast._future").attr(name);
 }
 
-Future& finished(Self self, Timeout timeout, bool progress) {
+Future& finished(nb::handle self, Timeout timeout = std::nullopt, bool progress = false) {
+  Future& future = Future::from(self);
   if (progress) {
-    helper("follow")(self.h, timeout);
+    helper("follow")(self, timeout);
     timeout = 0;
   }
-  self.p->require_done(timeout);
-  return *self.p;
+  future.require_done(timeout);
+  return future;
 }
 
-nb::object timing_of(Future& future) {
-  future.require_done(std::nullopt);
+nb::object timing_of(nb::handle self) {
+  const Future& future = finished(self);
   const Timing timing = future.job().timing();
   return helper("Timing")(timing.submit, timing.queued, timing.compile + future.call().compile_s,
                           timing.transfer, timing.run, timing.worker);
 }
 
-nb::object output_of(Future& future) {
-  future.require_done(std::nullopt);
-  const std::string output = future.job().output();
+nb::object output_of(nb::handle self) {
+  const std::string output = finished(self).job().output();
   return nb::bytes(output.data(), output.size()).attr("decode")("utf-8", "replace");
 }
 
@@ -52,11 +49,20 @@ std::string state_of(const Future& future) {
   return failed == 0 ? "done" : fmt::format("{} failed", failed);
 }
 
-std::string repr_of(const Future& future) {
+std::string repr_of(nb::handle self) {
+  const Future& future = Future::from(self);
   const std::string rows =
       future.job().is_map() ? fmt::format(" over {} rows", future.call().rows) : "";
   return fmt::format("<Future of {}{}: {}>", future.job().kernel().definition().name, rows,
                      state_of(future));
+}
+
+nb::tuple progress_of(nb::handle self) {
+  const Future& future = Future::from(self);
+  const detail::Job& job = future.job();
+  const std::string& name = job.kernel().definition().name;
+  if (job.is_map()) return nb::make_tuple(name, job.rows_done(), future.call().rows);
+  return nb::make_tuple(name, job.done() ? 1 : 0, 1);
 }
 
 nb::list gather(const nb::tuple& futures, Timeout timeout) {
@@ -96,62 +102,74 @@ void bind_completions(nb::module_& module) {
           "timeout"_a = nb::none());
 }
 
-void bind_outcomes(nb::class_<Future>& type) {
-  type.def(
-          "result",
-          [](Self self, Timeout timeout, bool progress) {
-            return finished(self, timeout, progress).result();
-          },
-          "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
-          "Waits, then returns the result or raises the task's error. After `timeout` seconds it "
-          "raises TimeoutError, and the task goes on.")
-      .def(
-          "partial",
-          [](Self self, Timeout timeout, bool progress) {
-            return finished(self, timeout, progress).partial();
-          },
-          "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
-          "Like `result`, but gives a map's results, blank where rows failed, and {row: error}.")
-      .def(
-          "exception",
-          [](Self self, Timeout timeout) { return finished(self, timeout, false).exception(); },
-          "timeout"_a = nb::none(), "Waits, then returns what `result` would raise, or None.")
-      .def_prop_ro("timing", timing_of, "Where its time went. Waits first.")
-      .def_prop_ro("output", output_of, "What it printed, even if it failed. Waits first.");
+template <class Function, class... Extra>
+void method(const char* name, Function function, const Extra&... extra) {
+  nb::cpp_function_def(function, nb::scope(Future::type()), nb::name(name), nb::is_method(),
+                       extra...);
+}
+
+void property(const char* name, nb::object (*getter)(nb::handle), const char* doc) {
+  const nb::handle make = reinterpret_cast<PyObject*>(&PyProperty_Type);
+  Future::type().attr(name) = make(nb::cpp_function(getter), nb::none(), nb::none(), doc);
+}
+
+void bind_outcomes() {
+  method(
+      "result",
+      [](nb::handle self, Timeout timeout, bool progress) {
+        return finished(self, timeout, progress).result();
+      },
+      "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
+      "Waits, then returns the result or raises the task's error. After `timeout` seconds it "
+      "raises TimeoutError, and the task goes on.");
+  method(
+      "partial",
+      [](nb::handle self, Timeout timeout, bool progress) {
+        return finished(self, timeout, progress).partial();
+      },
+      "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
+      "Like `result`, but gives a map's results, blank where rows failed, and {row: error}.");
+  method(
+      "exception",
+      [](nb::handle self, Timeout timeout) { return finished(self, timeout).exception(); },
+      "timeout"_a = nb::none(), "Waits, then returns what `result` would raise, or None.");
+  property("timing", timing_of, "Where its time went. Waits first.");
+  property("output", output_of, "What it printed, even if it failed. Waits first.");
+}
+
+void bind_waits() {
+  method(
+      "done", [](nb::handle self) { return Future::from(self).job().done(); },
+      "Whether it has ended.");
+  method(
+      "cancel", [](nb::handle self) { return Future::from(self).job().cancel(); },
+      "Stops the task, even if it is running. False if it had ended already.");
+  method(
+      "add_done_callback",
+      [](nb::handle self, nb::handle callback) { helper("add_done_callback")(self, callback); },
+      "callback"_a, "Calls `callback(future)` once it has ended, and keeps it until then.");
+  method("__await__", [](nb::handle self) { return helper("awaited")(self).attr("__await__")(); });
+  method(
+      "_wait",
+      [](nb::handle self, Timeout timeout) { return Future::from(self).wait(limit_of(timeout)); },
+      "timeout"_a.none());
+  method("_progress", progress_of);
 }
 
 }  // namespace
 
 void bind_futures(nb::module_& module) {
-  nb::class_<Future> type(module, "Future", nb::is_final(), nb::is_weak_referenceable(),
-                          nb::is_generic(),
-                          "The result of a task or a map. Dropping it cancels what hasn't ended.");
-  bind_outcomes(type);
-  type.def(
-          "done", [](const Future& self) { return self.job().done(); }, "Whether it has ended.")
-      .def(
-          "cancel", [](const Future& self) { return self.job().cancel(); },
-          "Stops the task, even if it is running. False if it had ended already.")
-      .def(
-          "add_done_callback",
-          [](Self self, nb::handle callback) { helper("add_done_callback")(self.h, callback); },
-          "callback"_a, "Calls `callback(future)` once it has ended, and keeps it until then.")
-      .def("__await__", [](Self self) { return helper("awaited")(self.h).attr("__await__")(); })
-      .def("__repr__", repr_of)
-      .def("__reduce__",
-           [](const Future& /*self*/) {
-             throw nb::type_error("a future can't be pickled or copied; use its result");
-           })
-      .def(
-          "_wait", [](Future& self, Timeout timeout) { return self.wait(limit_of(timeout)); },
-          "timeout"_a.none())
-      .def("_progress", [](const Future& self) {
-        const detail::Job& job = self.job();
-        const std::string& name = job.kernel().definition().name;
-        if (job.is_map()) return nb::make_tuple(name, job.rows_done(), self.call().rows);
-        return nb::make_tuple(name, job.done() ? 1 : 0, 1);
-      });
-  type.attr("__module__") = "kernelcast";
+  const nb::handle type = Future::type();
+  module.attr("Future") = type;
+  type.attr("__doc__") = "The result of a task or a map. Dropping it cancels what hasn't ended.";
+  type.attr("__class_getitem__") =
+      nb::steal(PyClassMethod_New(reinterpret_cast<PyObject*>(&Py_GenericAliasType)));
+  bind_outcomes();
+  bind_waits();
+  method("__repr__", repr_of);
+  method("__reduce__", [](nb::handle /*self*/) {
+    throw nb::type_error("a future can't be pickled or copied; use its result");
+  });
   module.def("gather", gather, "futures"_a, "timeout"_a.none());
   bind_completions(module);
 }

@@ -1,20 +1,6 @@
 #include "gil.hpp"
 
-#include <unistd.h>
-
 namespace kernelcast::python {
-
-WithoutGil::~WithoutGil() {
-  try {
-    PyEval_RestoreThread(thread_);
-  } catch (...) {
-    sleep_until_exit();
-  }
-}
-
-void sleep_until_exit() {
-  for (;;) ::pause();
-}
 
 void wait_without_gil(const detail::Attempt& attempt) {
   constexpr std::chrono::milliseconds glance(50);

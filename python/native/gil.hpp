@@ -9,20 +9,8 @@
 
 namespace kernelcast::python {
 
-/// Unlike nanobind's own, this is safe in a daemon thread while the interpreter ends.
-class WithoutGil {
- public:
-  WithoutGil() : thread_(PyEval_SaveThread()) {}
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil();
-
- private:
-  PyThreadState* thread_;
-};
-
-/// For a thread that Python is ending by unwinding it. It has no GIL, which our frames would need.
-[[noreturn]] void sleep_until_exit();
+/// Safe in a daemon thread too: see thread_exit.cpp.
+using WithoutGil = nb::gil_scoped_release;
 
 /// A `detail::Waiter` for callers that hold the GIL. Throws what a signal's handler raises.
 void wait_without_gil(const detail::Attempt& attempt);

@@ -195,3 +195,45 @@ TEST_CASE("a runner that has loaded many kernels is replaced and loses no task",
   }
   CHECK(runners.size() == 2);
 }
+
+TEST_CASE("as_completed gives futures in the order in which they end") {
+  Client client({.slots = 2});
+  const Held held(client);
+  const auto moody = define_moody(client);
+  const auto ended = client.submit(moody, 1);
+  ended.wait();
+  auto completed = as_completed(std::vector{held.future, client.submit(moody, -2), ended});
+  auto next = completed.begin();
+  for (int count = 0; count < 2; ++count) {
+    CHECK((*next).done());
+    CHECK(!held.future.done());
+    if (count == 1) held.future.cancel();
+    ++next;
+  }
+  CHECK_THROWS_AS((*next).get(), Cancelled);
+  CHECK(++next == completed.end());
+
+  auto none = as_completed(std::vector<Future<int>>());
+  CHECK(none.begin() == none.end());
+}
+
+TEST_CASE("a future has what its task printed, and a map's is in row order and never repeated") {
+  Client client({.slots = 2});
+  const auto say = client.define<int(int)>(cpp_text(R"(
+      #include <cstdio>
+      int say(int x) {
+        std::printf("%d\n", x);
+        if (x == 700) throw x;
+        return x;
+      })"));
+  CHECK(client.submit(say, 7).output() == "7\n");
+  CHECK(client.submit(say, 700).output() == "700\n");
+
+  std::vector<int> rows;
+  std::string expected;
+  for (int row = 0; row < 1000; ++row) {
+    rows.push_back(row);
+    expected += std::to_string(row) + "\n";
+  }
+  CHECK(client.map(say, rows).output() == expected);
+}
