@@ -4,7 +4,8 @@
 
 #include "runtime.h"
 
-enum { capacity_bytes = 8192 };
+// Under the length at which the loader would cut a message again.
+enum { capacity_bytes = 8000 };
 
 static char line[capacity_bytes];
 static char message[capacity_bytes + sizeof "..."];

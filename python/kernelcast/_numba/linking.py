@@ -36,7 +36,11 @@ _REFUSALS = (
 _ALLOCATES = r"NRT_(Allocate|MemInfo_(alloc|new))|numba_(list_new|ez_)|kernelcast_(en|de)code_utf8"
 # What the start and the end of a row call, in a kernel that names a matching symbol.
 _ROW_STEPS = {
-    "kernelcast_begin_row": {"kernelcast_prepare_generators": r"numba_get_\w+_random_state"},
+    "kernelcast_begin_row": {
+        # The last row never ended if another kernel that it called threw.
+        "kernelcast_free_leftovers": _ALLOCATES,
+        "kernelcast_prepare_generators": r"numba_get_\w+_random_state",
+    },
     "kernelcast_end_row": {
         "kernelcast_free_leftovers": _ALLOCATES,
         "kernelcast_flush_lines": r"kernelcast_end_line",
@@ -60,7 +64,8 @@ def link(module: binding.ModuleRef, kernel_name: str) -> tuple[str, ...]:
     def uses(pattern: str) -> bool:
         return any(re.match(pattern, symbol) for symbol in symbols)
 
-    parts = [
+    parts = [f"declare void @{step}()" for step in sorted(set().union(*_ROW_STEPS.values()))]
+    parts += [
         _row_function(name, [step for step, pattern in steps.items() if uses(pattern)])
         for name, steps in _ROW_STEPS.items()
     ]
@@ -105,9 +110,8 @@ def _prune(module: binding.ModuleRef) -> None:
 
 
 def _row_function(name: str, steps: list[str]) -> str:
-    declarations = "".join(f"declare void @{step}()\n" for step in steps)
     calls = "".join(f"  call void @{step}()\n" for step in steps)
-    return f"{declarations}define void @{name}() alwaysinline {{\n{calls}  ret void\n}}"
+    return f"define void @{name}() alwaysinline {{\n{calls}  ret void\n}}"
 
 
 def _refuse_missing(module: binding.ModuleRef, kernel_name: str) -> None:

@@ -36,7 +36,7 @@ def _is_builtin_exception(kind: type) -> bool:
 
 
 class _Unknown:
-    """Stands for an argument that is known only at run time, and leaves a mark where it is spelled."""
+    """Stands for an argument known only at run time, and leaves a mark where it is spelled."""
 
     def __init__(self, index: int, is_string: bool) -> None:
         self._index = index

@@ -1,4 +1,4 @@
-"""Gives characters.c this Numba's knowledge of Unicode, so that `upper` and the like agree with it."""
+"""Gives characters.c this Numba's Unicode tables, so that `upper` and the like agree with it."""
 
 from __future__ import annotations
 
