@@ -86,7 +86,7 @@ class CompiledCode:
 
     def _key_of(self, given: Mapping[str, Any]) -> Hashable | None:
         """Equal only for the very same values. None if one of them isn't quick to compare."""
-        key: list[Hashable] = []
+        key: list[object] = []
         for name, value in given.items():
             kind = type(value)
             if kind is float:

@@ -61,16 +61,13 @@ _KINDS = (
 for _class in (Error, *_KINDS):
     _class.__module__ = "kernelcast"
 
-# It can't be made from a message alone.
-_NOT_INHERITED = ("ExceptionGroup",)
-
 
 @functools.cache
-def _also(builtin: type[Exception]) -> type[KernelError]:
-    """The subclass of both KernelError and `builtin`, which takes a message whatever that does."""
+def _also(name: str) -> type[KernelError]:
+    """The subclass of both KernelError and that built-in type. It always takes a message."""
 
     def reduce(self: KernelError) -> tuple[Any, ...]:
-        return raised_error, (builtin.__name__, *self.args), self.__dict__
+        return raised_error, (name, *self.args), self.__dict__
 
     def initialize(self: KernelError, *args: object) -> None:
         self.args = args
@@ -82,7 +79,7 @@ def _also(builtin: type[Exception]) -> type[KernelError]:
         "__reduce__": reduce,
     }
     # The built-in type comes first, since some of them insist on their own `__new__`.
-    return type("KernelError", (builtin, KernelError), members)
+    return type("KernelError", (getattr(builtins, name), KernelError), members)
 
 
 def raised_error(raised: str, *args: object) -> KernelError:
@@ -93,9 +90,9 @@ def raised_error(raised: str, *args: object) -> KernelError:
         and issubclass(builtin, Exception)
         and builtin.__module__ == "builtins"
         and builtin is not Exception
-        and raised not in _NOT_INHERITED
+        and raised != "ExceptionGroup"  # It can't be made from a message alone.
     ):
-        return _also(builtin)(*args)
+        return _also(builtin.__name__)(*args)
     return KernelError(*args)
 
 

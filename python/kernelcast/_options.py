@@ -48,7 +48,7 @@ def _seconds(kernel: str, value: Any) -> float:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
     if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
         raise ArgumentError(f"{kernel}: timeout is {value!r}, but must be a number of seconds")
-    if not seconds > 0:
+    if seconds <= 0 or seconds != seconds:
         raise ArgumentError(f"{kernel}: timeout is {seconds} s, but must be more than 0")
     return float(seconds) if seconds < _FOREVER_S else _FOREVER_S
 

@@ -1,7 +1,7 @@
 """Kernels in pickles.
 
-A pickle calls `restore` by this module's name, with the arguments of its format. Every later release
-must go on reading each format, so neither name may change.
+A pickle calls `restore` by this module's name, with the arguments of its format. Every later
+release must go on reading each format, so neither name may change.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ _CLASSES: dict[str, type[CompiledCode | PythonCode]] = {
 }
 _KINDS: dict[type, str] = {code_class: kind for kind, code_class in _CLASSES.items()}
 
-# Kernels without their options.
-_by_token: Table[bytes, Kernel] = Table(4096)
+_Options = tuple[tuple[str, object], ...]
+_known: Table[tuple[bytes, _Options], Kernel] = Table(4096)
 
 
 class Pickled(NamedTuple):
@@ -45,7 +45,7 @@ def reduce(kernel: Kernel) -> tuple[Any, ...]:
     if pickled is None or pickled.content is not content or pickled.doc is not doc:
         kind = _KINDS[type(kernel._code)]
         pickled = kernel._pickled = Pickled(_token_of(kind, doc, content), kind, doc, content)
-        _by_token.add(pickled.token, kernel._with({}), len(content))
+        _known.add((pickled.token, ()), kernel._with({}), len(content))
     return restore, (_FORMAT, tuple(sorted(kernel._options.items())), *pickled)
 
 
@@ -56,10 +56,15 @@ def restore(version: int, *fields: Any) -> Kernel:
             f"{_FORMAT}; upgrade Kernelcast"
         )
     options, token, kind, doc, content = fields
-    kernel = _by_token.get(token)
-    if kernel is None:
-        kernel = _by_token.add(token, _parse(Pickled(token, kind, doc, content)), len(content))
-    return kernel._with(task_options(kernel.__name__, dict(options))) if options else kernel
+    kernel = _known.get((token, options))
+    if kernel is not None:
+        return kernel
+    if options:
+        plain = restore(version, (), token, kind, doc, content)
+        kernel = plain._with(task_options(plain.__name__, dict(options)))
+    else:
+        kernel = _parse(Pickled(token, kind, doc, content))
+    return _known.add((token, options), kernel, len(content))
 
 
 def _parse(pickled: Pickled) -> Kernel:

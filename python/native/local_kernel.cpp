@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 #include <stdio_ext.h>
 
-#include "gil.hpp"
 #include "kernel_registry/loader.hpp"
 #include "native_code.hpp"
 
@@ -51,7 +50,7 @@ void show_assertion(std::uint32_t label) {
 
 /// Each load needs a file of its own to get globals of its own.
 LoadedCopy& load(const KernelId& id, const Bytes& code) {
-  const WithoutGil released;
+  const nb::gil_scoped_release released;
   const std::string label = "kernel-" + id.hex().substr(0, 16);
   Descriptor file = memory_file(label);
   write_all(file.get(), code.span(), label);
@@ -64,7 +63,7 @@ LoadedCopy& load(const KernelId& id, const Bytes& code) {
 
 CallOutcome run(LoadedCopy& copy, const Arguments& arguments, std::optional<int> threads,
                 ByteSink& results) {
-  const WithoutGil released;
+  const nb::gil_scoped_release released;
   std::optional<LoadedKernel::ThreadLimit> limit;
   if (threads) limit.emplace(copy.kernel, *threads);
   CallOutcome outcome =

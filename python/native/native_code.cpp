@@ -78,7 +78,7 @@ Bytes compile(const Definition& definition) {
     if (process_state().toolchain == toolchain) process_state().toolchain.reset();
     toolchain->cache.interrupt();
     toolchain->compiler.interrupt();
-    const WithoutGil released;
+    const nb::gil_scoped_release released;
     build.wait_for(interrupt_limit);
     throw;
   }
@@ -90,7 +90,7 @@ Bytes compile(const Definition& definition) {
 Bytes native_code_of(const Definition& definition) {
   const std::shared_ptr<Toolchain> toolchain = current_toolchain();
   {
-    const WithoutGil released;
+    const nb::gil_scoped_release released;
     if (const auto found = toolchain->cache.find(definition.id, definition.packed.body)) {
       return content_of(*found);
     }

@@ -12,6 +12,7 @@
 #include "kernel_registry/dimensions.hpp"
 #include "local_kernel.hpp"
 #include "numpy.hpp"
+#include "result_buffer.hpp"
 #include "results.hpp"
 
 namespace kernelcast::python {
@@ -66,7 +67,7 @@ nb::object Specialization::call(std::span<PyObject* const> objects, std::optiona
     local_ = &LocalKernel::of(definition_->id);
   }
   const Arguments arguments(definition_->name, inputs_, objects, broadcasts_);
-  Buffer packed;
+  ResultBuffer packed;
   CallOutcome outcome;
   try {
     outcome = local_->call(*definition_, arguments, threads, packed);
@@ -78,8 +79,7 @@ nb::object Specialization::call(std::span<PyObject* const> objects, std::optiona
   const std::uint32_t loop_rank =
       arguments.leading().empty() ? 0 : std::ranges::max(arguments.leading());
   if (packed.size() < large_result_bytes) return result_from(packed.span(), loop_rank, nullptr);
-  const auto owner = std::make_shared<Buffer>(std::move(packed));
-  return result_from(owner->span(), loop_rank, owner);
+  return result_from(packed.span(), loop_rank, packed.share());
 }
 
 void Specialization::raise_labelled(Failure failure, const Arguments& arguments) const {

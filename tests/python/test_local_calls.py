@@ -124,7 +124,10 @@ def wait_until_compiling():
 def test_ctrl_c_ends_the_wait_for_a_compilation(run_python, tmp_path):
     code = """
 slow = slow_kernel()
-threading.Thread(target=lambda: (wait_until_compiling(), os.kill(os.getpid(), signal.SIGINT))).start()
+def interrupt():
+    wait_until_compiling()
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=interrupt).start()
 try:
     slow(1.0, [0] * 64)
 except KeyboardInterrupt:

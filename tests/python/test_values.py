@@ -10,6 +10,7 @@ import pytest
 
 import kernelcast as kc
 
+NUMBERS = ["b", "i8", "u8", "i32", "i64", "u64", "f32", "f64", "c64"]
 POINT = "typedef struct { short tag; double x; float y[2]; } Point;"
 
 
@@ -25,15 +26,16 @@ def numbers():
           *F32 = f32; *F64 = f64; *C64 = c64;
         }
         """,
-        shapes=" ".join(f"out {name}[]" for name in "B I8 U8 I32 I64 U64 F32 F64 C64".split()),
+        shapes=" ".join(f"out {name.upper()}[]" for name in NUMBERS),
     )
 
 
 @pytest.fixture(scope="module")
 def through(numbers):
     """Passes one number through the parameter of that name."""
-    names = "b i8 u8 i32 i64 u64 f32 f64 c64".split()
-    return lambda name, value: numbers(**dict.fromkeys(names, 0) | {name: value})[names.index(name)]
+    return lambda name, value: numbers(**dict.fromkeys(NUMBERS, 0) | {name: value})[
+        NUMBERS.index(name)
+    ]
 
 
 def copier(c_type, prelude=""):
@@ -301,6 +303,13 @@ def test_results_are_ordinary_writable_arrays(doubles, size):
     assert first.flags.owndata == (size < 100_000)
     np.testing.assert_array_equal(first, x + 1)
     np.testing.assert_array_equal(second, x)
+
+
+def test_a_large_result_is_never_reused_while_a_view_of_it_lives(doubles):
+    views = [doubles(np.full(size, float(size)))[-2:] for size in (90_000, 90_001, 60_000)]
+    for size in (90_000, 50_000, 200_000, 90_000):
+        np.testing.assert_array_equal(doubles(np.arange(size)), np.arange(size))
+    assert [view.tolist() for view in views] == [[90_000] * 2, [90_001] * 2, [60_000] * 2]
 
 
 def test_a_kernel_with_no_result_returns_none():
