@@ -190,8 +190,9 @@ def test_many_threads_share_a_client(client, subtract):
 
 
 @pytest.mark.slow
-def test_a_kernel_still_works_after_many_others_have_displaced_it(client, subtract):
-    first = client.submit(subtract, 2, 1)
-    for value in range(300):
-        client.submit(subtract.bind(b=value), 0).cancel()
-    assert client.gather([first, client.submit(subtract, 3, 1)]) == [1, 2]
+def test_a_kernel_still_works_after_many_others_have_displaced_it(subtract):
+    with kc.Client(slots=1) as client:
+        assert client.submit(subtract, 2, 1).result() == 1
+        for value in range(300):
+            client.submit(subtract.bind(b=value), 0).cancel()
+        assert client.submit(subtract, 3, 1).result() == 2
