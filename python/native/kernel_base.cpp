@@ -63,7 +63,7 @@ KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional,
   const auto arguments = nb::cast<nb::tuple>(answer[1]);
   const auto outputs = nb::cast<nb::tuple>(answer[2]);
   Resolved resolved{holder, &nb::cast<Specialization&>(holder), items_of(arguments), arguments};
-  if (outputs.size() != 0) {
+  if (!outputs.empty()) {
     resolved.outputs = outputs;
   } else if (!has_keywords && arguments.is(given) && types_->find(positional) == nullptr) {
     types_->add(positional, holder);

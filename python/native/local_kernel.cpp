@@ -62,13 +62,13 @@ LoadedCopy& load(const KernelId& id, const Bytes& code) {
 }
 
 CallOutcome run(LoadedCopy& copy, const Arguments& arguments, std::optional<int> threads,
-                ByteSink& results) {
+                ByteSink& results, std::vector<HandedArray>& handed) {
   const nb::gil_scoped_release released;
   std::optional<LoadedKernel::ThreadLimit> limit;
   if (threads) limit.emplace(copy.kernel, *threads);
   CallOutcome outcome =
       arguments.leading().empty()
-          ? copy.caller.call_unpacked(arguments.values(), results)
+          ? copy.caller.call_unpacked(arguments.values(), results, &handed)
           : copy.caller.call_broadcast(arguments.values(), arguments.leading(), results);
   // Python never flushes C's buffer, so what the kernel printed would appear only at exit.
   if (::__fpending(stdout) != 0) std::fflush(stdout);
@@ -95,10 +95,11 @@ LoadedCopy& LocalKernel::take_copy(const Definition& definition) {
 }
 
 CallOutcome LocalKernel::call(const Definition& definition, const Arguments& arguments,
-                              std::optional<int> threads, ByteSink& results) {
+                              std::optional<int> threads, ByteSink& results,
+                              std::vector<HandedArray>& handed) {
   LoadedCopy& copy = take_copy(definition);
   copy.running.store(&definition, std::memory_order_release);
-  CallOutcome outcome = run(copy, arguments, threads, results);
+  CallOutcome outcome = run(copy, arguments, threads, results, handed);
   copy.running.store(nullptr, std::memory_order_release);
   idle_.push_back(&copy);
   return outcome;

@@ -20,8 +20,9 @@ class LocalKernel {
   static LocalKernel& of(const KernelId& id);
 
   /// Releases the GIL. `definition` has this ID. Throws a CompileError, without the kernel's name.
+  /// `handed` is as for Caller::call_unpacked.
   CallOutcome call(const Definition& definition, const Arguments& arguments,
-                   std::optional<int> threads, ByteSink& results);
+                   std::optional<int> threads, ByteSink& results, std::vector<HandedArray>& handed);
 
  private:
   LoadedCopy& take_copy(const Definition& definition);

@@ -66,25 +66,28 @@ PyObject* number_from(Kind kind, const std::byte* data) {
   }
 }
 
+nb::object array_in(ResultMemory memory, nb::handle dtype, std::span<const std::int64_t> extents) {
+  nb::object array = checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()),
+                                                  static_cast<int>(extents.size()), extents.data(),
+                                                  nullptr, memory.data, NPY_ARRAY_CARRAY, nullptr));
+  nb::object base = nb::cast(std::move(memory));
+  if (PyArray_SetBaseObject(as_ndarray(array), base.release().ptr()) < 0) throw nb::python_error();
+  return array;
+}
+
 nb::object array_from(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
                       const std::shared_ptr<void>& owner) {
+  const std::span extents(value.extents, rank);
   std::size_t size = element.size_bytes;
-  for (const std::int64_t extent : std::span(value.extents, rank)) {
-    size *= static_cast<std::size_t>(extent);
+  for (const std::int64_t extent : extents) size *= static_cast<std::size_t>(extent);
+  if (owner && size >= large_result_bytes &&
+      reinterpret_cast<std::uintptr_t>(value.data) % element.alignment == 0) {
+    return array_in({owner, const_cast<std::byte*>(value.data), size}, dtype, extents);
   }
-  const bool in_place = owner && size >= large_result_bytes &&
-                        reinterpret_cast<std::uintptr_t>(value.data) % element.alignment == 0;
-  void* const data = in_place ? const_cast<std::byte*>(value.data) : nullptr;
-  nb::object array = checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()),
-                                                  static_cast<int>(rank), value.extents, nullptr,
-                                                  data, in_place ? NPY_ARRAY_CARRAY : 0, nullptr));
-  if (in_place) {
-    nb::object base = nb::cast(ResultMemory{owner, data, size});
-    if (PyArray_SetBaseObject(as_ndarray(array), base.release().ptr()) < 0)
-      throw nb::python_error();
-  } else if (size != 0) {
-    std::memcpy(PyArray_DATA(as_ndarray(array)), value.data, size);
-  }
+  nb::object array =
+      checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()), static_cast<int>(rank),
+                                   value.extents, nullptr, nullptr, 0, nullptr));
+  if (size != 0) std::memcpy(PyArray_DATA(as_ndarray(array)), value.data, size);
   return array;
 }
 
@@ -108,6 +111,14 @@ nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t ran
 
 nb::object object_of(const Type& type, ValueView value, const std::shared_ptr<void>& owner) {
   return object_of(type.element, dtype_of(type.element), type.rank, value, owner);
+}
+
+nb::object array_owning(const Type& type, nb::handle dtype, HandedArray array) {
+  if (reinterpret_cast<std::uintptr_t>(array.data) % type.element.alignment != 0) {
+    return array_from(type.element, dtype, type.rank, {array.data, array.extents.data()}, nullptr);
+  }
+  const std::size_t size = size_bytes_of(type, array.extents.data());
+  return array_in({std::move(array.block), array.data, size}, dtype, array.extents);
 }
 
 void bind_results(nb::module_& module) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bindings.hpp"
+#include "kernel_registry/handed_array.hpp"
 #include "wire/value.hpp"
 
 namespace kernelcast::python {
@@ -18,6 +19,9 @@ nb::object object_of(const Type& type, ValueView value, const std::shared_ptr<vo
 /// The same, for a caller that has kept `dtype_of(element)`.
 nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
                      const std::shared_ptr<void>& owner);
+
+/// A writable array that frees the kernel's block when it and its views are gone.
+nb::object array_owning(const Type& type, nb::handle dtype, HandedArray array);
 
 void bind_results(nb::module_& module);
 

@@ -20,7 +20,7 @@ namespace {
 
 /// One value alone, and several as a tuple.
 nb::object plain_result(const nb::tuple& values) {
-  if (values.size() == 0) return nb::none();
+  if (values.empty()) return nb::none();
   return values.size() == 1 ? nb::object(values[0]) : nb::object(values);
 }
 
@@ -37,13 +37,16 @@ Specialization::Specialization(nb::object definition, nb::object form, bool broa
 }
 
 nb::object Specialization::result_from(ByteSpan payload, std::uint32_t loop_rank,
-                                       const std::shared_ptr<void>& owner) const {
+                                       const std::shared_ptr<void>& owner,
+                                       std::span<HandedArray> handed) const {
   ByteReader reader(payload);
   const auto read = [&](std::size_t index) {
     const Type& type = results_[index].type;
     const std::uint32_t rank = type.rank + loop_rank;
     const ValueView value =
         loop_rank == 0 ? unpack_value(reader, type) : unpack_value(reader, {type.element, rank});
+    const auto own = std::ranges::find(handed, index, &HandedArray::result);
+    if (own != handed.end()) return array_owning(type, result_dtypes_[index], std::move(*own));
     return object_of(type.element, result_dtypes_[index], rank, value, owner);
   };
   if (results_.size() == 1 && form_.is_none()) return read(0);
@@ -68,9 +71,10 @@ nb::object Specialization::call(std::span<PyObject* const> objects, std::optiona
   }
   const Arguments arguments(definition_->name, inputs_, objects, broadcasts_);
   ResultBuffer packed;
+  std::vector<HandedArray> handed;
   CallOutcome outcome;
   try {
-    outcome = local_->call(*definition_, arguments, threads, packed);
+    outcome = local_->call(*definition_, arguments, threads, packed, handed);
   } catch (const Error& error) {
     outcome.failure = failure_of(error, FailureKind::compile);
   }
@@ -78,8 +82,9 @@ nb::object Specialization::call(std::span<PyObject* const> objects, std::optiona
 
   const std::uint32_t loop_rank =
       arguments.leading().empty() ? 0 : std::ranges::max(arguments.leading());
-  if (packed.size() < large_result_bytes) return result_from(packed.span(), loop_rank, nullptr);
-  return result_from(packed.span(), loop_rank, packed.share());
+  if (packed.size() < large_result_bytes)
+    return result_from(packed.span(), loop_rank, nullptr, handed);
+  return result_from(packed.span(), loop_rank, packed.share(), handed);
 }
 
 void Specialization::raise_labelled(Failure failure, const Arguments& arguments) const {

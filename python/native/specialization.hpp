@@ -8,6 +8,7 @@
 
 #include "bindings.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/handed_array.hpp"
 #include "support/failure.hpp"
 
 namespace kernelcast::python {
@@ -28,9 +29,10 @@ class Specialization {
   [[nodiscard]] bool broadcasts() const { return broadcasts_; }
 
   /// What the caller gets for one call's packed results, each of which has `loop_rank` extra axes.
-  /// `owner` is as for `object_of`.
+  /// `owner` is as for `object_of`. Each of `handed` replaces its result, and gives up its block.
   [[nodiscard]] nb::object result_from(ByteSpan payload, std::uint32_t loop_rank,
-                                       const std::shared_ptr<void>& owner) const;
+                                       const std::shared_ptr<void>& owner,
+                                       std::span<HandedArray> handed = {}) const;
   /// Likewise for a map, from one object for each result.
   [[nodiscard]] nb::object stacked_result_from(const nb::tuple& columns) const;
 

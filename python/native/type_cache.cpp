@@ -47,10 +47,10 @@ struct Key {
   }
 
   std::uint32_t code_of(Sort sort, PyArray_Descr* dtype, int rank) {
-    if (!PyTypeNum_ISNUMBER(dtype->type_num)) {
-      if (!PyDataType_HASFIELDS(dtype)) return unknown;
-      records.push_back(nb::borrow(reinterpret_cast<PyObject*>(dtype)));
-    }
+    const bool is_number = PyTypeNum_ISNUMBER(dtype->type_num);
+    const bool is_record = PyDataType_HASFIELDS(dtype);
+    if (!is_number && !is_record) return unknown;
+    if (is_record) records.push_back(nb::borrow(reinterpret_cast<PyObject*>(dtype)));
     const int swapped = PyArray_ISNBO(dtype->byteorder) ? 0 : 1;
     return static_cast<std::uint32_t>(sort | (dtype->type_num << 8) | (rank << 16) |
                                       (swapped << 24));
