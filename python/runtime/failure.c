@@ -3,7 +3,6 @@
 
 // See kernel_registry/compiler/row_function.hpp.
 _Noreturn void __kernelcast_raise(const char* type, const char* builtin, const char* message);
-void __kernelcast_emit(void* call, uint32_t slot, const void* data, const int64_t* extents);
 
 /// As raising.py lays it out, in the shape of Numba's own record of an exception.
 typedef struct {
@@ -32,14 +31,4 @@ __attribute__((cold)) _Noreturn void kernelcast_fail(int32_t status, const Excep
 
 int numba_fatal_error(void) {
   kernelcast_fail_with("ValueError", "LAPACK was given a value that it can't work with");
-}
-
-static void end_row_unless(const bool* emitted) {
-  if (!*emitted) kernelcast_end_row();
-}
-
-void kernelcast_emit_result(void* call, uint32_t slot, const void* data, const int64_t* extents) {
-  __attribute__((cleanup(end_row_unless))) bool emitted = false;
-  __kernelcast_emit(call, slot, data, extents);
-  emitted = true;
 }

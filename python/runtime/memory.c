@@ -3,9 +3,12 @@
 
 #include "runtime.h"
 
+// See kernel_registry/compiler/row_function.hpp.
+bool __kernelcast_offer(void* call, void* block);
+
 typedef struct Block {
   struct Block* next;
-  struct Block** link;  // The pointer that points here.
+  struct Block** link;  // The pointer that points here, or null once the caller has the block.
 } Block;
 
 static Block* live;
@@ -49,6 +52,11 @@ void* kernelcast_allocate_or_fail(size_t size_bytes) {
   void* data = NRT_Allocate(size_bytes);
   if (!data) kernelcast_fail_with("MemoryError", "Allocation failed (probably too large).");
   return data;
+}
+
+void kernelcast_offer_block(void* call, void* data) {
+  Block* block = (Block*)data - 1;
+  if (block->link && __kernelcast_offer(call, block)) delist(data)->link = NULL;
 }
 
 // No destructor needs to run, since all that one could do is free other blocks.

@@ -94,3 +94,14 @@ void NRT_incref(Owner* owner) {
 void NRT_decref(Owner* owner) {
   if (owner && --owner->references == 0) NRT_MemInfo_call_dtor(owner);
 }
+
+/// Comes just before a dense array of `size_bytes` is emitted. A small one is cheaper to copy, and
+/// a small part of a block would keep the rest from being freed. Only an owner without a destructor
+/// has its data in its own block.
+void kernelcast_offer_array(void* call, Owner* owner, const char* data, size_t size_bytes) {
+  enum { least_bytes = 4096 };
+  if (size_bytes < least_bytes || !owner || owner->destroy) return;
+  const uintptr_t offset = (uintptr_t)data - (uintptr_t)owner->data;
+  const bool inside = offset <= owner->size_bytes && size_bytes <= owner->size_bytes - offset;
+  if (inside && size_bytes > owner->size_bytes / 2) kernelcast_offer_block(call, owner);
+}

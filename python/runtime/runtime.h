@@ -36,6 +36,10 @@ void* kernelcast_reallocate(void* data, size_t size_bytes);
 /// As NRT_Allocate, but fails the task instead of returning null.
 void* kernelcast_allocate_or_fail(size_t size_bytes);
 
+/// Lets the row's caller have what NRT_Allocate gave, if it wants it, for the array that is emitted
+/// next. Either way it can be read until the row ends, and must not be freed.
+void kernelcast_offer_block(void* call, void* data);
+
 /// Made for each kernel by linking.py, from the parts of the runtime that the kernel uses.
 void kernelcast_end_row(void);
 /// Ends the row, and the task with one of Python's built-in exceptions.

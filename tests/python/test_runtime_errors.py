@@ -64,6 +64,20 @@ def test_run_time_arguments_are_spelled_as_numba_spells_them(client):
     assert kinds(outcomes) == [ValueError, ValueError, KeyError, IndexError, OutOfRange, float]
 
 
+def test_a_class_that_computes_with_its_argument_gets_that_as_its_message():
+    def fail(n):
+        raise Computing(n)
+
+    with pytest.raises(kc.KernelError, match=r"raised Computing: 3$"):
+        kc.kernel(fail)(3)
+
+
+def test_a_bad_axis_raises_numpys_error(client):
+    x = np.ones((2, 3))
+    outcomes = check(client, lambda x, axis: x.sum(axis=axis), (x, 1), (x, 2))
+    assert kinds(outcomes) == [np.ndarray, np.exceptions.AxisError]
+
+
 def test_a_very_long_message_is_cut_between_characters():
     def fail(count):
         raise ValueError("€" * count)
@@ -126,10 +140,6 @@ def with_object_mode(n):
 c_labs = ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_long)(("labs", ctypes.CDLL(None)))
 
 
-def with_computing_exception(n):
-    raise Computing(n)
-
-
 @pytest.mark.parametrize(
     ("function", "feature"),
     [
@@ -138,7 +148,6 @@ def with_computing_exception(n):
         (with_object_mode, "object mode"),
         (lambda n: c_labs(n), "ctypes"),
         (lambda n: print(range(n)), "can't print a value of type range"),
-        (with_computing_exception, "Computing computes with an argument"),
     ],
 )
 def test_what_needs_this_process_is_refused_by_name(function, feature):

@@ -1,5 +1,7 @@
 """Lowers `raise` to a record of three C strings: the type, its built-in base and the message."""
 
+# mypy: allow-subclassing-any
+
 from __future__ import annotations
 
 import re
@@ -97,7 +99,7 @@ class CallConvention(callconv.CPUCallConv):
         func_name: str | None = None,
     ) -> None:
         _check_class(exc, loc)
-        kind, template = _message_template(exc, exc_args, nb_types, loc)
+        kind, template = _message_template(exc, exc_args, nb_types)
         writer = Writer(self.context, builder)
         call(builder, "kernelcast_begin_message", VOID)
         first, *rest = _MARK.split(template)
@@ -129,7 +131,7 @@ def _check_class(kind: Any, loc: Any) -> None:
 
 
 def _message_template(
-    kind: type[BaseException], arguments: Sequence[Any], argument_types: Sequence[Any], loc: Any
+    kind: type[BaseException], arguments: Sequence[Any], argument_types: Sequence[Any]
 ) -> tuple[type[BaseException], str]:
     """Lets the class write its own message, around marks for the values that aren't known yet."""
     stand_ins = [
@@ -141,9 +143,6 @@ def _message_template(
     try:
         error = kind(*stand_ins)
         return type(error), str(error)
-    except Exception as failure:
-        raise errors.UnsupportedError(
-            f"{kind.__name__} computes with an argument that is known only at run time, which "
-            "needs Python; have it put the argument into its message as it is",
-            loc=loc,
-        ) from failure
+    except Exception:
+        # The class computes with a value. A path that may never run mustn't stop the compilation.
+        return kind, str(Exception(*stand_ins))

@@ -13,6 +13,8 @@ The end of a row frees all that the row allocated, however it ends, so results n
 Code that needs no runtime gets no calls on its good path. The row function must not be `nounwind`.
 """
 
+# mypy: allow-subclassing-any
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -36,6 +38,7 @@ __all__ = [
     "fail",
     "fail_if_error",
     "link",
+    "offer",
     "unicode_from_utf8",
     "utf8_from_unicode",
 ]
@@ -106,8 +109,37 @@ def emit(
     builder: ir.IRBuilder, task: ir.Value, slot: int, data: ir.Value, extents: ir.Value
 ) -> None:
     """As `__kernelcast_emit`, with the row's `Call*` as `task`, but ends the row if that throws."""
-    task, data, extents = (builder.bitcast(value, POINTER) for value in (task, data, extents))
-    call(builder, "kernelcast_emit_result", VOID, task, INT32(slot), data, extents)
+    pointers = [builder.bitcast(value, POINTER) for value in (task, data, extents)]
+    builder.call(_emitter(builder.module, slot), pointers)
+
+
+def _emitter(module: ir.Module, slot: int) -> ir.Function:
+    """Each slot has its own, since binding renumbers slots and so needs them to be constants."""
+
+    def declare(name: str, returned: ir.Type, *taken: ir.Type) -> ir.Function:
+        return cgutils.get_or_insert_function(module, ir.FunctionType(returned, taken), name)
+
+    function = declare(module.get_unique_name(".emit"), VOID, POINTER, POINTER, POINTER)
+    function.linkage = "internal"
+    function.attributes.add("noinline")  # llvmlite omits a personality that stands alone.
+    function.attributes.personality = declare("__gcc_personality_v0", INT32)
+    start, returned, threw = (function.append_basic_block() for _ in range(3))
+    task, data, extents = function.args
+    hook = declare("__kernelcast_emit", VOID, POINTER, INT32, POINTER, POINTER)
+    ir.IRBuilder(start).invoke(hook, [task, INT32(slot), data, extents], returned, threw)
+    ir.IRBuilder(returned).ret_void()
+    builder = ir.IRBuilder(threw)
+    exception = builder.landingpad(ir.LiteralStructType([POINTER, INT32]), cleanup=True)
+    end_row(builder)
+    builder.resume(exception)
+    return function
+
+
+def offer(builder: ir.IRBuilder, task: ir.Value, array: Any) -> None:
+    """Lets the caller keep the memory of the dense array that is emitted next, if that pays."""
+    pointers = (builder.bitcast(value, POINTER) for value in (task, array.meminfo, array.data))
+    size_bytes = builder.mul(array.nitems, array.itemsize)
+    call(builder, "kernelcast_offer_array", VOID, *pointers, size_bytes)
 
 
 def unicode_from_utf8(
