@@ -120,7 +120,10 @@ def test_a_result_that_cannot_be_delivered_is_freed(run_python):
         import resource, numpy as np, kernelcast as kc
         def mapped():
             return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        kernel = kc.kernel(lambda n: np.empty(n, np.uint8))
+        @kc.kernel
+        def kernel(n):
+            x = np.empty(n, np.uint8)
+            return x, x  # One at least must be copied.
         kernel(1)
         before = mapped()
         resource.setrlimit(resource.RLIMIT_AS, (before + (3 << 29), resource.RLIM_INFINITY))
