@@ -13,6 +13,7 @@ build|libsodium-dev libxxhash-dev|for keys and hashes
 build|libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev|for options, text, logs and JSON
 build|libpng-dev|to write the demo's picture
 build|python3-dev python3-venv|for the Python package
+build|libopenblas0-pthread|for matrix products in Python kernels
 build|catch2|for the tests
 tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
