@@ -6,7 +6,8 @@
 
 namespace kernelcast::abi {
 
-/// Changes with any of these that compiled code relies on. Definitions record it, and it is in the cache's key.
+/// Changes with any of these that compiled code relies on. Definitions record it, and it is in the
+/// cache's key.
 constexpr std::uint32_t version = 1;
 
 /// Where one slot of the signature is, for every row of a call.
@@ -29,6 +30,10 @@ struct Call {
   /// may throw.
   void (*emit)(Call* call, std::uint32_t slot, const void* data, const std::int64_t* extents);
   void* host;  ///< The caller's own.
+  /// Offers the block from malloc that holds the array which is emitted next, to spare its copy.
+  /// If this returns true, the block is the caller's to free, and the kernel may still read it
+  /// until the entry returns. It doesn't throw.
+  bool (*offer)(Call* call, void* block);
 };
 
 /// Runs the kernel once for each row and returns 0. Other statuses are for languages that report

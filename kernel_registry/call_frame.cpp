@@ -22,6 +22,9 @@ constexpr std::size_t block_bytes = std::size_t{16} << 10;
 /// Blocks are a multiple of this where they can be, so that a vector loop has no remainder.
 constexpr std::size_t vector_rows = 64;
 
+/// A smaller result is copied in less time than it takes to keep that out of the run time.
+constexpr std::size_t timed_copy_bytes = std::size_t{16} << 10;
+
 std::int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -188,7 +191,7 @@ void CallFrame::emit(abi::Call* call, std::uint32_t slot, const void* data,
     if (!frame.emits() || frame.outputs_[result].port.slot != slot) {
       throw KernelError("returned an array that its signature doesn't have there");
     }
-    frame.receiver_->receive(result, {static_cast<const std::byte*>(data), extents});
+    frame.pass_on(result, {static_cast<const std::byte*>(data), extents});
   } catch (...) {
     // Noted, so that `enter` doesn't blame the kernel for it.
     frame.emit_error_ = std::current_exception();
@@ -196,10 +199,21 @@ void CallFrame::emit(abi::Call* call, std::uint32_t slot, const void* data,
   }
 }
 
+bool CallFrame::offer(abi::Call* call, void* block) {
+  return static_cast<CallFrame*>(call->host)->receiver_->take(block);
+}
+
+void CallFrame::pass_on(std::size_t result, ValueView value) {
+  const bool timed = size_bytes_of(outputs_[result].port.type, value.extents) >= timed_copy_bytes;
+  const std::int64_t start_ns = timed ? now_ns() : 0;
+  receiver_->receive(result, value);
+  if (timed) run_ns_ -= now_ns() - start_ns;
+}
+
 void CallFrame::enter(std::int64_t rows, Receiver& receiver) {
   receiver_ = &receiver;
   emit_count_ = 0;
-  abi::Call call{slots_.data(), rows, &emit, this};
+  abi::Call call{slots_.data(), rows, &emit, this, &offer};
   std::int32_t status = 0;
   try {
     const RunTimer timer(*this);

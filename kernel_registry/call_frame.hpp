@@ -51,6 +51,8 @@ class CallFrame {
   class Receiver {
    public:
     virtual void receive(std::size_t result, ValueView value) = 0;
+    /// As abi::Call::offer.
+    virtual bool take(void* /*block*/) noexcept { return false; }
 
    protected:
     ~Receiver() = default;
@@ -123,6 +125,8 @@ class CallFrame {
 
   static void emit(abi::Call* call, std::uint32_t slot, const void* data,
                    const std::int64_t* extents);
+  static bool offer(abi::Call* call, void* block);
+  void pass_on(std::size_t result, ValueView value);
   void add_output(Port port);
   [[nodiscard]] std::int64_t trimmed_length(const Output& output, std::int64_t row) const;
 

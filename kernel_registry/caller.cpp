@@ -1,5 +1,6 @@
 #include "kernel_registry/caller.hpp"
 
+#include <array>
 #include <new>
 #include <vector>
 
@@ -23,13 +24,14 @@ using Output = CallFrame::Output;
 /// all, since emitting may move the sink under it.
 class SingleCall final : CallFrame::Receiver {
  public:
-  /// `offsets` has an entry for each result.
+  /// `offsets` has an entry for each result. `handed` may be null.
   SingleCall(CallFrame& frame, std::span<std::size_t> offsets, std::size_t max_result_bytes,
-             ByteSink& sink)
+             ByteSink& sink, std::vector<HandedArray>* handed)
       : frame_(frame),
         results_(frame.results()),
         offsets_(offsets),
         sink_(sink),
+        handed_(handed),
         origin_(sink.size()),
         budget_(max_result_bytes) {}
 
@@ -64,6 +66,7 @@ class SingleCall final : CallFrame::Receiver {
         store(result, frame_.result_of(output, 0));
       }
     }
+    if (handed_ != nullptr) clear_handed_padding();
     budget_.check_total(sink_.size() - origin_);
   }
 
@@ -90,13 +93,39 @@ class SingleCall final : CallFrame::Receiver {
     budget_.spend(size_bytes_of(results_[result].port.type, value.extents));
     // What comes before is of rank 0, and may not have its value yet.
     while (reserved_ < result) reserve_next(nullptr);
+    if (taken_) return hand_over(result, value);
     store(result, value);
+  }
+
+  bool take(void* block) noexcept override {
+    if (handed_ == nullptr || taken_) return false;
+    taken_.reset(block);
+    return true;
+  }
+
+  void hand_over(std::size_t result, ValueView value) {
+    static constexpr std::array<std::int64_t, max_rank> no_extents{};
+    reserve_next(no_extents.data());
+    handed_->push_back({result,
+                        {value.extents, value.extents + results_[result].port.type.rank},
+                        const_cast<std::byte*>(value.data),
+                        std::move(taken_)});
+  }
+
+  /// Waits for the kernel's end, since a later result may be another view of the same bytes.
+  void clear_handed_padding() {
+    for (const HandedArray& array : *handed_) {
+      const Output& output = results_[array.result];
+      output.padding.clear(array.data, size_bytes_of(output.port.type, array.extents.data()));
+    }
   }
 
   CallFrame& frame_;
   std::span<Output> results_;
   std::span<std::size_t> offsets_;
   ByteSink& sink_;
+  std::vector<HandedArray>* handed_;
+  KernelBlock taken_;  ///< Holds the array that is received next.
   std::size_t origin_;
   ResultBudget budget_;
   std::size_t reserved_ = 0;  ///< How many results have their place in the sink.
@@ -143,8 +172,9 @@ struct Caller::State {
     return outcome;
   }
 
-  void call(std::span<const ValueView> inputs, ByteSink& results) {
-    SingleCall(frame, offsets, max_result_bytes, results).run(inputs);
+  void call(std::span<const ValueView> inputs, ByteSink& results,
+            std::vector<HandedArray>* handed = nullptr) {
+    SingleCall(frame, offsets, max_result_bytes, results, handed).run(inputs);
   }
 
   void broadcast(std::span<const ValueView> inputs, std::span<const std::uint8_t> leading,
@@ -181,8 +211,11 @@ CallOutcome Caller::call(ByteSpan arguments, ByteSink& results) {
   });
 }
 
-CallOutcome Caller::call_unpacked(std::span<const ValueView> arguments, ByteSink& results) {
-  return state_->attempt(results, [&] { state_->call(arguments, results); });
+CallOutcome Caller::call_unpacked(std::span<const ValueView> arguments, ByteSink& results,
+                                  std::vector<HandedArray>* handed) {
+  CallOutcome outcome = state_->attempt(results, [&] { state_->call(arguments, results, handed); });
+  if (outcome.failure && handed != nullptr) handed->clear();
+  return outcome;
 }
 
 CallOutcome Caller::call_broadcast(std::span<const ValueView> arguments,

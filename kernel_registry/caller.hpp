@@ -5,7 +5,9 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
+#include "kernel_registry/handed_array.hpp"
 #include "support/bytes.hpp"
 #include "support/failure.hpp"
 #include "wire/value.hpp"
@@ -17,7 +19,8 @@ class LoadedKernel;
 struct CallOutcome {
   /// Without the kernel's name, which is a label. If set, the sink is as it was before the call.
   std::optional<Failure> failure;
-  /// The time in the kernel's own code, without unpacking arguments or preparing outputs.
+  /// The time in the kernel's own code, without unpacking arguments, preparing outputs or copying
+  /// large results.
   std::int64_t run_ns = 0;
 };
 
@@ -39,8 +42,10 @@ class Caller {
   CallOutcome call(ByteSpan arguments, ByteSink& results);
 
   /// Likewise, for arguments that stay where they are. Each is aligned for its element, and a
-  /// string is followed by a NUL.
-  CallOutcome call_unpacked(std::span<const ValueView> arguments, ByteSink& results);
+  /// string is followed by a NUL. With `handed`, which is empty, an array whose memory the kernel
+  /// offers is put there, and an empty array stands for it in `results`.
+  CallOutcome call_unpacked(std::span<const ValueView> arguments, ByteSink& results,
+                            std::vector<HandedArray>* handed = nullptr);
 
   /// One call in which inputs may have extra leading axes. `leading` counts them for each input,
   /// and the extents of each argument begin with them. Those axes broadcast as NumPy's do, the

@@ -18,6 +18,7 @@
 #include "wire/limits.hpp"
 #include "worker/mailbox.hpp"
 #include "worker/output_marker.hpp"
+#include "worker/runner_heap.hpp"
 #include "worker/shared_memory.hpp"
 
 namespace kernelcast::worker {
@@ -76,6 +77,7 @@ class Runner {
     }
     assertion_board = &board_;
     note_crash_sites_in(board_.crash_site);
+    keep_freed_memory();
   }
 
   /// Returns once the worker is gone.
@@ -88,6 +90,7 @@ class Runner {
 
  private:
   bool wait_for_batch() {
+    release_freed_memory_if_quiet(socket_.get());
     Descriptor code;
     while (const auto command = mailbox::receive_command(socket_.get(), code)) {
       if (command->verb == mailbox::Command::Verb::run) return inbox_.cover(command->inbox_bytes);

@@ -24,8 +24,8 @@ namespace {
 using fmt::arg;
 
 // `atexit` and `__dso_handle` would come from the C library's static parts, which a worker lacks.
-constexpr std::array supplied{emit_symbol,  copy_symbol, release_symbol, assertion_symbol,
-                              raise_symbol, "atexit",    "__dso_handle"};
+constexpr std::array supplied{emit_symbol,      offer_symbol, copy_symbol, release_symbol,
+                              assertion_symbol, raise_symbol, "atexit",    "__dso_handle"};
 
 std::string support_code() {
   return fmt::format(R"(
@@ -48,6 +48,13 @@ define void @{emit}(ptr %call, i32 %slot, ptr %data, ptr %extents) {{
   %emit = load ptr, ptr %place
   call void %emit(ptr %call, i32 %slot, ptr %data, ptr %extents)
   ret void
+}}
+
+define zeroext i1 @{offer}(ptr %call, ptr %block) {{
+  %place = getelementptr i8, ptr %call, i64 {offer_offset}
+  %offer = load ptr, ptr %place
+  %taken = call zeroext i1 %offer(ptr %call, ptr %block)
+  ret i1 %taken
 }}
 
 define ptr @{copy}(ptr %data, i64 %size) {{
@@ -89,7 +96,8 @@ stop:
 }}
 )",
                      arg("hook", abi::assertion_hook_symbol), arg("emit", emit_symbol),
-                     arg("emit_offset", offsetof(abi::Call, emit)), arg("copy", copy_symbol),
+                     arg("emit_offset", offsetof(abi::Call, emit)), arg("offer", offer_symbol),
+                     arg("offer_offset", offsetof(abi::Call, offer)), arg("copy", copy_symbol),
                      arg("release", release_symbol), arg("assertion", assertion_symbol),
                      arg("raise", raise_symbol), arg("raise_hook", abi::raise_hook_symbol));
 }

@@ -30,6 +30,8 @@ constexpr const char* callee_prefix = "__kernelcast_callee_";
 
 /// void (Call*, uint32 slot, const void* data, const int64* extents): as abi::Call::emit.
 constexpr const char* emit_symbol = "__kernelcast_emit";
+/// bool (Call*, void* block): as abi::Call::offer.
+constexpr const char* offer_symbol = "__kernelcast_offer";
 /// void* (const void* data, int64 size_bytes): a copy that may be written, aligned for any value.
 constexpr const char* copy_symbol = "__kernelcast_copy";
 /// void (void* copy).
@@ -37,8 +39,8 @@ constexpr const char* release_symbol = "__kernelcast_release";
 /// void (uint32 label): tells the abi::AssertionHook, and aborts.
 constexpr const char* assertion_symbol = "__kernelcast_assertion_failed";
 
-/// void (const char* type, const char* builtin, const char* message): ends the task with that error,
-/// by unwinding through its callers as a C++ exception does. See abi::RaiseHook.
+/// void (const char* type, const char* builtin, const char* message): ends the task with that
+/// error, by unwinding through its callers as a C++ exception does. See abi::RaiseHook.
 constexpr const char* raise_symbol = "__kernelcast_raise";
 
 }  // namespace kernelcast::compiler

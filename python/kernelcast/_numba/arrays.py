@@ -65,3 +65,14 @@ def copy(context: Any, builder: Any, kind: Any, value: Any, layout: str = "C") -
     count = context.make_array(kind)(context, builder, value).nitems
     data = allocate(context, builder, builder.mul(count, INT64(item_size(context, kind.dtype))))
     return copy_into(context, builder, kind, value, data, layout)
+
+
+def owned_copy(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """A row-major copy that knows its owner, as a new array does."""
+    count = context.make_array(kind)(context, builder, value).nitems
+    size_bytes = builder.mul(count, INT64(item_size(context, kind.dtype)))
+    owner = context.nrt.meminfo_alloc_aligned(builder, size_bytes, _ALIGNMENT)
+    dense = copy_into(context, builder, kind, value, context.nrt.meminfo_data(builder, owner), "C")
+    array = context.make_array(kind)(context, builder, dense)
+    array.meminfo = owner
+    return array._getvalue()

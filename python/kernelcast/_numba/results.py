@@ -113,8 +113,10 @@ def deliver(row: Row, kind: Any, value: Any, slots: Iterator[int]) -> None:
         if kind.ndim == 0:
             arrays.copy_into(context, builder, kind, value, row.data(next(slots)), "C")
             return
-        dense = value if kind.layout == "C" else arrays.copy(context, builder, kind, value)
+        dense = value if kind.layout == "C" else arrays.owned_copy(context, builder, kind, value)
         array = context.make_array(kind)(context, builder, dense)
+        if isinstance(kind, types.Array):
+            row.offer(array)
         row.emit(next(slots), array.data, cgutils.unpack_tuple(builder, array.shape))
     elif kind != types.none:
         _store(row, kind, value, row.data(next(slots)))

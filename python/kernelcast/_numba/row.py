@@ -42,6 +42,9 @@ class Row:
         extents = cgutils.alloca_once_value(self.builder, cgutils.pack_array(self.builder, shape))
         runtime.emit(self.builder, self._task, slot, data, extents)
 
+    def offer(self, array: Any) -> None:
+        runtime.offer(self.builder, self._task, array)
+
     def finish(self) -> None:
         convention = self.context.call_conv
         convention.return_value(self.builder, self.context.get_dummy_value())
