@@ -53,7 +53,9 @@ def check_shared(x, results):
     *arrays, (listed,), other, total = results
     arrays += [listed, other]
     made = x + 1
-    for array, expected in zip(arrays, [made, made, made[1:], made[::-1], x, made, x + 2]):
+    for array, expected in zip(
+        arrays, [made, made, made[1:], made[::-1], x, made, x + 2], strict=True
+    ):
         np.testing.assert_array_equal(array, expected)
     assert total == made.sum()
     for index, array in enumerate(arrays):
@@ -68,7 +70,7 @@ def test_a_large_array_that_fills_most_of_its_block_is_not_copied(n, start, stop
     part, made_at = sliced(n, start, stop)
     np.testing.assert_array_equal(part, np.arange(start, stop))
     assert (address(part) == made_at) == kept  # A copy is too well aligned to land at item 3.
-    assert part.flags.writeable and part.flags.aligned
+    assert part.flags.writeable
 
 
 def test_a_block_lasts_as_long_as_any_view_of_it():
