@@ -21,7 +21,7 @@ def as_array(obj: object) -> npt.NDArray[Any]:
     elif _hides_elements(obj):
         raise ArgumentError("has masked elements; use its `filled` or `compressed` method first")
     else:
-        array = _read(obj)
+        array = read_array(obj)
     if array.dtype.kind == "O":
         raise ArgumentError(_why_objects(obj, array))
     return array
@@ -35,7 +35,8 @@ def _hides_elements(obj: object) -> bool:
     return bool(np.frombuffer(np.ma.getmask(obj).tobytes(), np.bool_).any())
 
 
-def _read(obj: Any) -> npt.NDArray[Any]:
+def read_array(obj: Any) -> npt.NDArray[Any]:
+    """Unlike `as_array`, this may give an array of Python objects."""
     if isinstance(obj, bytes) and not isinstance(obj, np.generic):
         return np.frombuffer(obj, np.uint8)
     try:

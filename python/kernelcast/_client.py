@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeVar
 
 from . import _callbacks, _columns, _native
+from ._compiled import CompiledCode
 from ._errors import ArgumentError, CompileError
 from ._future import Future, follow_all
 from ._kernel import Kernel, kernel_for, kernel_of
@@ -46,10 +47,10 @@ class Client(_native.ClientBase):
             cluster_file = os.environ.get("KERNELCAST_CLUSTER") or None
         if cluster_file is None:
             count = _count("workers", workers, 1)
-            super().__init__(count, _count("slots", slots, 0), os.fsencode(cache_dir or ""))
+            super().__init__(count, _count("slots", slots, 0), _path("cache_dir", cache_dir or ""))
             self._where = f"an embedded cluster of {count} worker{'' if count == 1 else 's'}"
         else:
-            super().__init__(os.fsencode(cluster_file))
+            super().__init__(_path("the cluster file", cluster_file))
             self._where = repr(os.fsdecode(cluster_file))
         _clients.add(weakref.ref(self, _clients.discard))
 
@@ -61,7 +62,7 @@ class Client(_native.ClientBase):
         began = time.perf_counter()
         kernel = kernel_for(kernel)
         name = kernel._code.name
-        arguments, rows = _columns.stand_ins(name, args)
+        arguments, rows = _columns.stand_ins(name, args, isinstance(kernel._code, CompiledCode))
         resolving = time.perf_counter()
         try:
             resolved = kernel._code.resolve(arguments, kwargs)
@@ -92,7 +93,7 @@ class Client(_native.ClientBase):
 
     def kernel(self, reference: str) -> Kernel:
         """One that the cluster has, by its published name or a unique prefix of its ID."""
-        return kernel_of(self._find(reference))
+        return kernel_of(self._find(_name(reference)))
 
     def publish(self, kernel: Callable[..., Any], name: str | None = None) -> str:
         """Keeps it on the cluster under this name, or else its own. Returns its ID."""
@@ -103,7 +104,7 @@ class Client(_native.ClientBase):
                 f"{code.name}: its types come from its arguments, "
                 "so publish kernel.specialize(*arguments) instead"
             )
-        self._publish(specialization.definition, code.name if name is None else name)
+        self._publish(specialization.definition, code.name if name is None else _name(name))
         return specialization.definition.id
 
     def status(self) -> dict[str, Any]:
@@ -137,6 +138,19 @@ def _count(name: str, given: int | None, default: int) -> int:
     if abs(count) >= 2**31:
         raise ArgumentError(f"an embedded cluster can't have {count} {name}")
     return count
+
+
+def _path(what: str, given: object) -> bytes:
+    path = os.fsencode(given) if isinstance(given, str | bytes | os.PathLike) else None
+    if path is None or b"\0" in path:
+        raise ArgumentError(f"{what} must be a path, not {given!r:.80}")
+    return path
+
+
+def _name(given: object) -> str:
+    if not isinstance(given, str) or not given.isprintable():
+        raise ArgumentError(f"a kernel's name or ID must be printable text, not {given!r:.80}")
+    return given
 
 
 @atexit.register

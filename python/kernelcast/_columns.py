@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from ._arrays import as_array
+from ._arrays import as_array, read_array
 from ._errors import ArgumentError
 from ._native import Definition
 from ._signature import BYTES, STRING, Port, StandIn, Type
@@ -31,13 +31,16 @@ class _Rows(NamedTuple):
         return len(self.items or ()) if self.array is None else len(self.array)
 
 
-def stand_ins(kernel: str, args: Sequence[Any]) -> tuple[tuple[Any, ...], int]:
-    """The arguments with a StandIn in place of each column, and the number of rows."""
+def stand_ins(kernel: str, args: Sequence[Any], typed: bool) -> tuple[tuple[Any, ...], int]:
+    """The arguments with a StandIn in place of each column, and the number of rows.
+
+    A `typed` kernel doesn't take its types from the columns, so they need have none.
+    """
     arguments = []
     sizes: dict[int, int] = {}
     for position, argument in enumerate(args, 1):
         try:
-            column = _column(argument)
+            column = _column(argument, typed)
         except ArgumentError as error:
             raise ArgumentError(f"{kernel}: argument {position} {error}") from None
         arguments.append(argument if column is None else column)
@@ -99,12 +102,27 @@ def _rows_of(column: StandIn) -> _Rows:
     return column.content
 
 
-def _column(argument: Any) -> StandIn | None:
+def _column(argument: Any, typed: bool) -> StandIn | None:
+    # A dict's keys are a Set, but one with an order.
+    if isinstance(argument, KeysView):
+        argument = list(argument)
     if isinstance(argument, _NEVER_COLUMNS) or callable(argument):
         return None
     if any(hasattr(argument, name) for name in _ARRAY_PROTOCOLS) or _has_buffer(argument):
-        return _array_column(argument)
-    return _list_column(list(argument)) if isinstance(argument, Iterable) else None
+        array = argument if isinstance(argument, np.ndarray) else read_array(argument)
+        if array.dtype.kind not in "OUST" or array.ndim != 1:
+            return _array_column(as_array(array))
+        argument = array
+    if not isinstance(argument, Iterable):
+        return None
+    items = list(argument)
+    try:
+        return _list_column(items)
+    except ArgumentError:
+        if not typed:
+            raise
+    # NumPy has no type for dicts or nested tuples, but a struct takes them. Each row is checked.
+    return StandIn(Type(np.dtype(np.float64)), _Rows(items=items))
 
 
 def _has_buffer(argument: Any) -> bool:
@@ -115,11 +133,7 @@ def _has_buffer(argument: Any) -> bool:
     return True
 
 
-def _array_column(argument: Any) -> StandIn | None:
-    kind = getattr(getattr(argument, "dtype", None), "kind", None)
-    if kind in ("O", "U", "S", "T") and np.ndim(argument) == 1:
-        return _list_column(list(argument))
-    array = as_array(argument)
+def _array_column(array: npt.NDArray[Any]) -> StandIn | None:
     return StandIn(Type(array.dtype, array.ndim - 1), _Rows(array)) if array.ndim else None
 
 

@@ -44,9 +44,17 @@ Column listed_column(std::string_view kernel, const Port& input, nb::handle cont
 }  // namespace
 
 Column column_from(std::string_view kernel, const Port& input, Layout layout, nb::handle content) {
-  if (layout == Layout::dense) return dense_column(kernel, input, content);
   if (layout == Layout::list) return listed_column(kernel, input, content);
-  return Column::whole(input.type, converted(kernel, input, content).values().front());
+  if (layout != Layout::dense) {
+    return Column::whole(input.type, converted(kernel, input, content).values().front());
+  }
+  try {
+    return dense_column(kernel, input, content);
+  } catch (const ArgumentError&) {
+    if (!PyList_Check(content.ptr())) throw;
+  }
+  // One item is at fault, and this way the error has its row.
+  return listed_column(kernel, input, content);
 }
 
 nb::object object_of(const Column& column, const std::shared_ptr<void>& owner) {

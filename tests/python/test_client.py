@@ -196,3 +196,19 @@ def test_a_kernel_still_works_after_many_others_have_displaced_it(subtract):
         for value in range(300):
             client.submit(subtract.bind(b=value), 0).cancel()
         assert client.submit(subtract, 3, 1).result() == 2
+
+
+@pytest.mark.parametrize("path", [3, "cluster.json\0.old"])
+def test_what_is_no_path_is_refused_as_one(path):
+    with pytest.raises(kc.ArgumentError, match="the cluster file must be a path"):
+        kc.Client(path)
+    with pytest.raises(kc.ArgumentError, match="cache_dir must be a path"):
+        kc.Client(cache_dir=path)
+
+
+@pytest.mark.parametrize("name", [3, b"one", "\udc80"])
+def test_what_is_no_text_is_refused_as_a_name(client, name):
+    with pytest.raises(kc.ArgumentError, match="must be printable text"):
+        client.kernel(name)
+    with pytest.raises(kc.ArgumentError, match="must be printable text"):
+        client.publish(kc.compile("int one(void) { return 1; }"), name)

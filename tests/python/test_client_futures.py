@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import queue
+import sys
 import threading
 import time
 import weakref
@@ -210,3 +211,21 @@ def test_progress_bars_reach_their_totals(client, moody, capsys):
     assert len([*kc.as_completed([client.submit(moody, 1) for _ in range(5)], progress=True)]) == 5
     shown = capsys.readouterr().err
     assert all(total in shown for total in ("321/321", "12/12", "5/5"))
+
+
+def test_asyncio_wait_never_hangs_on_a_future(client):
+    one = kc.compile("int one(void) { return 1; }")
+
+    async def results(future):
+        done, _ = await asyncio.wait([future], timeout=30)
+        return [each.result() for each in done]
+
+    async def wrapped():
+        return await results(asyncio.ensure_future(client.submit(one)))
+
+    assert asyncio.run(wrapped()) == [1]
+    if sys.version_info < (3, 11):  # It wraps them itself.
+        assert asyncio.run(results(client.submit(one))) == [1]
+    else:
+        with pytest.raises(TypeError, match="ensure_future"):
+            asyncio.run(results(client.submit(one)))

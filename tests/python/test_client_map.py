@@ -128,7 +128,7 @@ def test_arguments_that_make_no_table_are_refused(client, scale, shift):
     for arguments, reason in [
         ((1.0, 2), "needs a sequence"),
         (([1.0, 2.0], [1]), "argument 2 has 1 rows, but argument 1 has 2"),
-        (([1.0, None], 1), "argument 1 holds None"),
+        (([1.0, None], 1), "argument x is None"),
         ((np.ones((2, 2), "f4"), 1), r"shape \(2,\)"),
         (({1.0, 2.0}, [1, 2]), "set"),
         (([1.0],), "by"),
@@ -159,3 +159,34 @@ def test_functions_and_tuples_go_whole_to_every_row(client):
         1.5,
         4.5,
     ]
+
+
+def test_a_list_column_takes_whatever_a_single_call_takes(client, scale):
+    weigh = kc.compile(
+        "typedef struct { int n; float v[2]; } P; float weigh(P p) { return p.n * p.v[1]; }"
+    )
+    rows = [{"n": 2, "v": [0, 3]}, (4, (0, 5))]
+    assert client.map(weigh, rows).result().tolist() == [6, 20]
+    assert client.map(weigh, rows[1:]).result().tolist() == [20]
+    assert client.map(scale, [2**70, 1], 1).result().tolist() == [2.0**70, 1]
+
+
+def test_the_keys_of_a_dict_are_a_column(client, scale):
+    table = {3.0: 2, 1.0: 5}
+    assert client.map(scale, table.keys(), table.values()).result().tolist() == [6, 5]
+
+
+def test_another_librarys_array_of_strings_is_a_column(client):
+    class Strings:
+        def __array__(self, dtype=None, copy=None):
+            return np.array(["a", "bcd"], object)
+
+    length = cpp("long length(std::string text) { return text.size(); }")
+    assert client.map(length, Strings()).result().tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("item", [1000, 2**70, 0.5, None, "1", [1, 2]])
+def test_an_item_that_does_not_fit_is_refused_with_its_row(client, scale, item):
+    with pytest.raises(kc.ArgumentError, match="row 1: scale: argument by") as refused:
+        client.map(scale, 1.0, [1, item, 3])
+    assert refused.value.row == 1
