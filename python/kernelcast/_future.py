@@ -111,7 +111,7 @@ def follow_all(futures: Sequence[Future[Any]], timeout: float | None) -> None:
 def add_done_callback(future: Future[Any], callback: _callbacks.Callback) -> None:
     if not callable(callback):
         raise TypeError(f"a callback must be callable, but got {type(callback).__name__}")
-    # `asyncio.wait` takes whatever has this method for its own kind of future, and would never wake.
+    # `asyncio.wait` mistakes whatever has this method for its own future, and would never wake.
     if getattr(callback, "__module__", None) == "asyncio.tasks":
         raise TypeError(
             "asyncio.wait takes only asyncio's futures; use asyncio.ensure_future(future)"
