@@ -11,7 +11,7 @@ from numba.core import registry, targetconfig
 
 from .._native import Definition
 from .._python.model import Snapshot
-from . import naming
+from . import naming, parameters
 from .compiled_callee import CompiledCallee
 from .provenance import is_foreign
 from .target import OBJECT_MODE, Dispatcher, Unsupported, typing_context
@@ -46,16 +46,14 @@ class Callees:
         """A `Dispatcher` or a `Ufunc`."""
         if not has_overload(snapshot):
             return self.convert(snapshot)
-        parameters = inspect.signature(snapshot.function).parameters.values()
+        taken = inspect.signature(snapshot.function).parameters.values()
         spellings = {
             inspect.Parameter.VAR_POSITIONAL: "*{}",
             inspect.Parameter.KEYWORD_ONLY: "{0}={0}",
         }
-        passed = ", ".join(spellings.get(p.kind, "{}").format(p.name) for p in parameters)  # type: ignore[call-overload]
+        passed = ", ".join(spellings.get(p.kind, "{}").format(p.name) for p in taken)  # type: ignore[call-overload]
         scope = {"_overloaded": snapshot.original}
-        caller = eval(
-            f"lambda {', '.join(p.name for p in parameters)}: _overloaded({passed})", scope
-        )
+        caller = eval(f"lambda {', '.join(p.name for p in taken)}: _overloaded({passed})", scope)
         return self._keep(caller, Dispatcher(caller, snapshot.options))
 
     def function(self, snapshot: Snapshot) -> Any:
@@ -104,6 +102,10 @@ class Callees:
             # Numba makes a dispatcher of each inner function that it can't inline.
             inner = any(source.__globals__ is namespace for namespace in self._namespaces)
             if inner or not is_foreign(source):
+                # Numba knows a recursive call by its dispatcher, and the flags differ by then.
+                for met, made in self._made.values():
+                    if met is function and isinstance(made, Dispatcher) and made.is_compiling:
+                        return made
                 # It inherits its caller's flags.
                 key = id(function), targetconfig.ConfigStack.top_or_none()
                 if key not in self._made:
@@ -144,7 +146,5 @@ def _callable(
         return Ufunc(core, snapshot.layout)
     made = Dispatcher(copy, options, snapshot.signatures, covered=True)
     # Callers' keywords are the original names.
-    signature = made._compiler.pysig
-    parameters = zip(signature.parameters.values(), names, strict=True)
-    made._compiler.pysig = signature.replace(parameters=[p.replace(name=n) for p, n in parameters])
+    made._compiler.pysig = parameters.for_callers(made._compiler.pysig, names)
     return made

@@ -35,7 +35,7 @@ def entry_for(snapshot: Snapshot, arguments: tuple[Argument, ...], slots: Slots)
     labels = list(inspect.signature(snapshot.function, follow_wrapped=False).parameters)
     function = slots.callees.entry(snapshot)
     if isinstance(function, Ufunc):
-        return _ufunc(function, labels, arguments, slots)
+        return _ufunc(function, labels, arguments, slots, snapshot.options.get("typed_as"))
     operands = [slots.operand(*pair) for pair in zip(labels, arguments, strict=True)]
     if function.declared:
         compiled = function.result_for(*_declared(function, operands))
@@ -101,8 +101,29 @@ def _as_value(label: str, argument: Argument) -> Value:
     raise Unsupported(f"anything but numbers and arrays as a ufunc's operand {label}")
 
 
-def _loop(ufunc: Ufunc, labels: list[str], arguments: tuple[Argument, ...]) -> Loop:
+def _as_numpy_casts(model: np.ufunc, values: list[Value]) -> list[Value]:
+    """Numba alone would pick other loops, such as float32's to divide two int8."""
+    numbers = {"i": int, "f": float, "c": complex}
+    given = [v.type.dtype for v in values]
+    weak = [numbers.get(d.kind, d) if v.weak else d for v, d in zip(values, given, strict=True)]
+    try:
+        *dtypes, result = model.resolve_dtypes((*weak, None))
+    except TypeError as error:
+        raise ArgumentError(f"{model.__name__}: {error}") from None
+    # NumPy compares integers exactly, even those that don't fit the array's dtype.
+    exact = result.kind == "b" and all(dtype.kind in "biu" for dtype in given)
+    # The logical functions cast anything to bool, which a kernel's arguments don't do.
+    if exact or dtypes[0].kind == "b":
+        return values
+    return [Value(Type(np.dtype("f") if dtype.char == "e" else dtype)) for dtype in dtypes]
+
+
+def _loop(
+    ufunc: Ufunc, labels: list[str], arguments: tuple[Argument, ...], model: np.ufunc | None
+) -> Loop:
     values = [_as_value(*pair) for pair in zip(labels, arguments, strict=False)]
+    if model is not None:
+        values = _as_numpy_casts(model, values)
     if not ufunc.core.declared:
         pairs = zip(labels, values, strict=False)
         return ufunc.infer([numba_type(label, Type(value.type.dtype)) for label, value in pairs])
@@ -113,8 +134,14 @@ def _loop(ufunc: Ufunc, labels: list[str], arguments: tuple[Argument, ...]) -> L
     return loop
 
 
-def _ufunc(ufunc: Ufunc, labels: list[str], arguments: tuple[Argument, ...], slots: Slots) -> Entry:
-    declared, returned = _loop(ufunc, labels, arguments)
+def _ufunc(
+    ufunc: Ufunc,
+    labels: list[str],
+    arguments: tuple[Argument, ...],
+    slots: Slots,
+    model: np.ufunc | None,
+) -> Entry:
+    declared, returned = _loop(ufunc, labels, arguments, model)
     kinds = tuple(k.copy(layout="C") if isinstance(k, types.Array) else k for k in declared)
     entry = Entry(ufunc.core.result_for(kinds, returned), [], [], [])
     forms = []

@@ -11,6 +11,7 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import cgutils, dispatcher, fastmathpass, registry, sigutils, types, typing
 from numba.core import target_extension as extension
 from numba.core.compiler_lock import global_compiler_lock
@@ -18,7 +19,7 @@ from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc
 
-from . import arrays, runtime
+from . import arrays, parameters, runtime
 from .codegen import PortableCodegen
 from .constants import Constants
 from .naming import fresh_counters
@@ -64,6 +65,7 @@ class TypingContext(typing.Context):
     def init(self) -> None:
         self.sightings = Sightings()
         self.compiled: list[Dispatcher] = []  # With foreign code, for the kernel in hand.
+        self.templates: set[Any] = set()  # The foreign ones that it has met.
         # Gives what stands in for one of the CPU target's functions.
         self.adopt: Callable[[Any], Any] = lambda function: function
 
@@ -72,6 +74,16 @@ class TypingContext(typing.Context):
             raise Unsupported(OBJECT_MODE)
         if isinstance(val, StencilFunc):
             raise Unsupported("numba.stencil; write its loops out")
+        if isinstance(val, np.random.Generator | np.random.RandomState):
+            raise Unsupported(
+                f"a captured {type(val).__name__}, whose state is in this process; "
+                "call np.random.seed and np.random's functions in the kernel"
+            )
+        if isinstance(val, np.ufunc) and self._lookup_global(val) is None:
+            raise Unsupported(
+                f"{val.__name__}, a numpy.ufunc that Numba has no code for, "
+                'such as SciPy\'s or one built with target="parallel"'
+            )
         val = self._adopted(val)
         if isinstance(getattr(val, "class_type", None), types.ClassType):
             self.sightings.note()
@@ -90,7 +102,15 @@ class TypingContext(typing.Context):
     def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
         if isinstance(func, types.Function):
             self.sightings.note(all(map(is_foreign_template, func.templates)))
+            self.templates.update(filter(is_foreign_template, func.templates))
         return super().resolve_function_type(func, args, kws)
+
+    def forget_overloads(self) -> None:
+        """Numba keeps what an overload chose, and with it the values that it read then."""
+        while self.templates:
+            chosen = getattr(self.templates.pop(), "_impl_cache", {})
+            for key in [key for key in chosen if key[0] is self]:
+                del chosen[key]
 
     def find_matching_getattr_template(self, typ: Any, attr: str) -> Any:
         found = super().find_matching_getattr_template(typ, attr)
@@ -240,10 +260,19 @@ class Dispatcher(dispatcher.Dispatcher):
         chosen = typing_context.resolve_overload(self.py_func, cases, args, {})
         return None if chosen is None else self.declared[cases.index(chosen)]
 
+    def fold_argument_types(self, args: Any, kws: Any) -> Any:
+        if parameters.has_keywords_after_rest(self._compiler.pysig):
+            raise Unsupported(
+                f"a call to {self.py_func.__name__}, which has parameters after *args; "
+                "put them before it"
+            )
+        pysig, args = super().fold_argument_types(args, kws)
+        return pysig, args if self.declared else parameters.with_exact_defaults(pysig, args)
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        if not self.declared or self.is_compiling:
-            return super().get_call_template(args, kws)
         pysig, args = self.fold_argument_types(args, kws)
+        if not self.declared or self.is_compiling:
+            return super().get_call_template(args, {})
         chosen = self.choose(tuple(args))
         cases = [] if chosen is None else [self.result_for(*chosen).signature]
         name = self.py_func.__name__
@@ -293,6 +322,7 @@ def compiling(adopt: Callable[[Any], Any]) -> Iterator[None]:
         finally:
             typing_context.adopt = outer
             target_context.constants.clear()
+            typing_context.forget_overloads()
             while typing_context.compiled:
                 typing_context.compiled.pop().forget()
             if typing_context.sightings.count != before:

@@ -19,7 +19,7 @@ from .._arrays import as_array
 from .._errors import ArgumentError
 from .._signature import BYTES, STRING, StandIn
 from . import parts
-from .reading import read, read_function
+from .reading import array_of, read, read_function
 
 Key = tuple[Any, ...]
 NONE: Key = ("none",)
@@ -68,7 +68,7 @@ class Sorter:
         constant = None if self.universal else self._constant(value)
         if constant is not None:
             return constant
-        array = as_array(value)
+        array = array_of(value)
         return self._array(array, array)
 
     def keys(self, values: Sequence[Any]) -> tuple[Key, ...]:

@@ -82,7 +82,8 @@ def _leaves(name: str, node: Node) -> Iterator[tuple[str, Node]]:
     if type(node) is tuple and node[0] == "module":
         for attribute, inner in node[2]:
             yield from _leaves(f"{name}.{attribute}", inner)
-    elif type(node) is not tuple or node[0] != "function":
+    # A function that is passed as an argument is compiled in too, so the advice wouldn't help.
+    elif type(node) is not tuple or node[0] not in ("function", "library"):
         yield name, node
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import parts
+from . import library, parts
 from .reading import Reading, Unsure, read
 
 
@@ -67,6 +67,10 @@ def _of_dtype(dtype: np.dtype[Any]) -> object:
 
 def _of_class(kind: Any) -> object:
     if issubclass(kind, BaseException):
+        # Its own methods write the message that is compiled in, from whatever they can reach.
+        own = (vars(base) for base in kind.__mro__ if not library.is_library(base.__module__))
+        if any(members.keys() & {"__new__", "__init__", "__str__"} for members in own):
+            raise _NoContent
         return ("exception", tuple((base.__module__, base.__qualname__) for base in kind.__mro__))
     if issubclass(kind, enum.Enum):
         members = tuple((name, member.value) for name, member in kind.__members__.items())

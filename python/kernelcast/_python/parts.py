@@ -89,7 +89,7 @@ def around_library(module: str, name: str) -> Parts:
     else:
         kind, parameters = "function", "*args"
     function = make_function(name, parameters, f"callee({parameters})", {"callee": callee})
-    return Parts(function, kind, {})
+    return Parts(function, kind, {"typed_as": callee} if kind == "ufunc" else {})
 
 
 def refusal(value: object) -> Error:

@@ -97,19 +97,26 @@ def read_function(value: object) -> Reading:
     return Reader().finish(Reader.callee, value)
 
 
+def array_of(value: object) -> np.ndarray[Any, Any]:
+    if isinstance(value, Mapping):  # NumPy would take a typed dict for an array of its keys.
+        raise ArgumentError(f"is a {type(value).__name__}, which a kernel can't take")
+    return as_array(value)
+
+
 class Reader:
     """Makes one reading. A `shallow` one has only parameters, and is no kernel's first use."""
 
-    __slots__ = ("indices", "originals", "pending", "shallow", "size_bytes", "words")
+    __slots__ = ("indices", "originals", "pending", "shallow", "size_bytes", "whole", "words")
 
-    def __init__(self, shallow: bool = False) -> None:
+    def __init__(self, shallow: bool = False, words: tuple[str, ...] = ()) -> None:
         self.shallow = shallow
         self.indices: dict[int, int] = {}
         # Each function's object, which keeps its id from being reused, and any decorator's parts.
         self.pending: list[tuple[Any, parts.Parts | None]] = []
         self.originals: dict[int, FunctionType] = {}
         self.size_bytes = 0
-        self.words: tuple[str, ...] = ()
+        self.whole = False  # A module is used as a value, so any function may read from it.
+        self.words = words  # The attributes that are taken from such a module.
 
     def finish(self, root: Callable[[Reader, Any], Node], value: object) -> Reading:
         try:
@@ -119,6 +126,11 @@ class Reader:
         except RecursionError:
             name = getattr(value, "__name__", "a kernel")
             raise CompileError(f"{name}: it reads a value that contains itself") from None
+        if self.whole:
+            words = {word for entry in entries[1:] for word in entry[0].words}
+            if not words.issubset(self.words):
+                again = Reader(self.shallow, tuple(sorted(words.union(self.words))))
+                return again.finish(root, value)
         reading = Reading(entries)
         reading.originals = self.originals
         reading.size_bytes = self.size_bytes
@@ -220,7 +232,7 @@ class Reader:
         if value is None or isinstance(value, _AS_THEY_ARE) or callable(value):
             return self.value(value)
         try:
-            array = as_array(value)
+            array = array_of(value)
         except ArgumentError as error:
             raise ArgumentError(f"argument {name} {error}") from None
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -235,6 +247,7 @@ class Reader:
         found = {name: getattr(module, name, MISSING) for name in uses if name != WHOLE}
         whole = WHOLE in uses and not library.is_library(module.__name__)
         if whole and module not in outer:
+            self.whole = True
             members = vars(module)
             found.update({word: members[word] for word in self.words if word in members})
         attributes = []
@@ -269,7 +282,6 @@ class Reader:
             choosers = self._values(getattr(t, "_overload_func", None) for t in templates)
             rest = ("function", (), (), "", (choosers, function))
         found = scan(function.__code__)
-        self.words = found.words
         defaults, keyword_defaults = function.__defaults__, function.__kwdefaults__
         return (
             found,
