@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wire/extents.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast {
 namespace {
@@ -36,6 +37,16 @@ void check_strings(const ColumnView& column) {
   for (std::size_t offset = 0; offset < column.data.size(); ++offset) {
     offset += static_cast<std::size_t>(column.layout == Layout::list ? *length++ : *length);
     if (column.data[offset] != std::byte{0}) throw FormatError("a packed string has no final NUL");
+  }
+}
+
+void check_lists(const Type& type, const ColumnView& column, std::size_t count) {
+  std::size_t offset = 0;
+  for (std::size_t row = 0; row < count && offset < column.data.size(); ++row) {
+    const auto size =
+        static_cast<std::size_t>(column.extents[column.layout == Layout::list ? row : 0]);
+    check_list(type, column.data.subspan(offset, size));
+    offset += size;
   }
 }
 
@@ -109,7 +120,8 @@ void Column::append_blank(std::int64_t count, const std::int64_t* extents) {
   if (count == 0) return;
   if (extents == nullptr && layout_ == Layout::dense && rows_ > 0) extents = extents_.data();
   std::vector<std::int64_t> shape(type_.rank, 0);
-  if (extents != nullptr && !type_.is_string()) shape.assign(extents, extents + type_.rank);
+  if (extents != nullptr && !type_.is_string() && !type_.is_list())
+    shape.assign(extents, extents + type_.rank);
   add_rows(shape.data(), count);
   const std::size_t size = row_step_bytes(type_, shape.data()) * static_cast<std::size_t>(count);
   std::fill_n(data_.extend(size), size, std::byte{0});
@@ -152,6 +164,7 @@ ColumnView unpack_column(ByteReader& reader, const Type& type, std::int64_t rows
   reader.skip_padding(packed_alignment(type, size));
   const ColumnView column{layout, reader.take(size), extents};
   if (type.is_string()) check_strings(column);
+  if (type.is_list()) check_lists(type, column, shapes * rows_per_shape);
   return column;
 }
 

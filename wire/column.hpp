@@ -53,7 +53,8 @@ class Column {
   /// Appends the `count` rows of a dense column or a list.
   void append(ColumnView rows, std::int64_t count);
   /// Appends rows of zeros that stand in for missing ones. They have these extents, or else the
-  /// shape of the rows so far if they all have one. Otherwise, and as strings, they are empty.
+  /// shape of the rows so far if they all have one. Otherwise, and as strings or lists, they are
+  /// empty.
   void append_blank(std::int64_t count, const std::int64_t* extents = nullptr);
 
  private:

@@ -1,5 +1,6 @@
 #include "wire/type.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -35,7 +36,8 @@ constexpr std::array<KindFacts, 15> kinds{{
 
 template <class Axes>
 std::string describe_array(const Element& element, const Axes& axes) {
-  const bool plain = axes.empty() || element.kind == Kind::text || element.kind == Kind::byte;
+  const bool plain = axes.empty() || element.kind == Kind::text || element.kind == Kind::byte ||
+                     element.kind == Kind::list;
   return plain ? describe(element) : fmt::format("{}[{}]", describe(element), fmt::join(axes, ","));
 }
 
@@ -46,7 +48,21 @@ Element Element::of(Kind kind) {
   return {kind, facts.size_bytes, facts.alignment, {}};
 }
 
+// The one field has an extent of 0 for each axis of an item.
+Type Type::list_of(const Type& item) {
+  const std::uint32_t alignment =
+      std::max<std::uint32_t>(alignof(std::int64_t), item.element.alignment);
+  const Field items{"", 0, item.element, std::vector<std::int64_t>(item.rank, 0)};
+  return {{Kind::list, 1, alignment, {items}}, 1};
+}
+
+Type Type::item() const {
+  const Field& items = element.fields.at(0);
+  return {items.element, static_cast<std::uint32_t>(items.extents.size())};
+}
+
 std::string describe(const Element& element) {
+  if (element.kind == Kind::list) return "list of " + describe(Type{element, 1}.item());
   if (element.kind != Kind::record) {
     return std::string(kinds.at(static_cast<std::size_t>(element.kind)).name);
   }

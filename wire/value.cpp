@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "wire/extents.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast {
 
@@ -46,6 +47,7 @@ ValueView unpack_value(ByteReader& reader, const Type& type) {
   if (type.is_string() && reader.get<char>() != '\0') {
     throw FormatError("a packed string has no final NUL");
   }
+  if (type.is_list()) check_list(type, {data, *size});
   return {data, extents};
 }
 
