@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "client/conversion.hpp"
+#include "kernel_registry/conversion.hpp"
 
 namespace kernelcast::cli {
 

@@ -247,4 +247,12 @@ CallOutcome Caller::call_rows(ByteSpan arguments, std::int64_t rows, ByteSink& r
   });
 }
 
+CallOutcome Caller::call_columns(std::span<const ColumnView> columns, std::int64_t rows,
+                                 ByteSink& results) {
+  State& state = *state_;
+  return state.attempt(results, [&] {
+    call_over_rows(state.frame, columns, rows, state.max_result_bytes, results);
+  });
+}
+
 }  // namespace kernelcast

@@ -10,7 +10,7 @@
 #include "kernel_registry/handed_array.hpp"
 #include "support/bytes.hpp"
 #include "support/failure.hpp"
-#include "wire/value.hpp"
+#include "wire/column.hpp"
 
 namespace kernelcast {
 
@@ -60,6 +60,9 @@ class Caller {
   /// A call for each of `rows` rows, at least one: packed columns in, and dense columns or lists
   /// out. If any row fails, they all do.
   CallOutcome call_rows(ByteSpan arguments, std::int64_t rows, ByteSink& results);
+  /// Likewise, for columns that stay where they are.
+  CallOutcome call_columns(std::span<const ColumnView> columns, std::int64_t rows,
+                           ByteSink& results);
 
  private:
   struct State;

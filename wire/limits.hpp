@@ -10,7 +10,13 @@ constexpr std::uint8_t protocol_version = 2;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
-/// The arguments of one task, and likewise its results.
+/// From this size on, a task's arguments, its results or a put value travel apart from messages.
+constexpr std::size_t large_value_bytes = 128 << 10;
+/// Likewise for the arguments and the results of a map's piece.
+constexpr std::size_t large_piece_bytes = mebibyte;
+constexpr std::size_t max_value_bytes = std::size_t{1} << 40;
+
+/// The most that one task's or result's record can carry.
 constexpr std::size_t max_task_bytes = 1024 * mebibyte;
 constexpr std::size_t max_definition_bytes = 256 * mebibyte;
 constexpr std::size_t max_envelope_bytes = max_task_bytes + (2 * mebibyte);

@@ -9,18 +9,22 @@
 namespace kernelcast {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): the codec finds these by their arguments' namespace.
+static auto fields_of(Status::Values& values) {
+  return std::tie(values.memory_bytes, values.spilled_bytes, values.sent_bytes,
+                  values.received_bytes);
+}
 static auto fields_of(Status::Worker& worker) {
   return std::tie(worker.name, worker.cpu, worker.slots, worker.definitions_received,
-                  worker.compilations, worker.cache_loads, worker.tasks_done);
+                  worker.compilations, worker.cache_loads, worker.tasks_done, worker.values);
 }
 static auto fields_of(Status::Kernel& kernel) {
   return std::tie(kernel.id, kernel.name, kernel.uploads, kernel.tasks_done);
 }
 static auto fields_of(Status::Tasks& tasks) {
-  return std::tie(tasks.waiting, tasks.running, tasks.done, tasks.failed);
+  return std::tie(tasks.waiting, tasks.running, tasks.done, tasks.failed, tasks.memoized);
 }
 static auto fields_of(Status& status) {
-  return std::tie(status.workers, status.kernels, status.tasks);
+  return std::tie(status.workers, status.kernels, status.tasks, status.values);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 

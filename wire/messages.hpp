@@ -13,6 +13,7 @@
 #include "support/failure.hpp"
 #include "support/hash.hpp"
 #include "wire/records.hpp"
+#include "wire/value_messages.hpp"
 
 namespace kernelcast::wire {
 
@@ -26,21 +27,24 @@ using RequestId = std::uint64_t;
 
 struct ClientHello {
   ClientId client{};
-  auto fields() { return std::tie(client); }
+  std::string host;  ///< As in a Location.
+  auto fields() { return std::tie(client, host); }
 };
 
 struct WorkerHello {
   std::string name;
   std::uint32_t slots = 0;
   std::string cpu;
-  auto fields() { return std::tie(name, slots, cpu); }
+  Location location;
+  auto fields() { return std::tie(name, slots, cpu, location); }
 };
 
 struct Welcome {
   /// The most that a client's unfinished tasks may cost together; see `window_cost_bytes`.
   std::uint64_t window_bytes = 0;
   std::uint64_t max_task_bytes = 0;
-  auto fields() { return std::tie(window_bytes, max_task_bytes); }
+  Location location;  ///< The scheduler's.
+  auto fields() { return std::tie(window_bytes, max_task_bytes, location); }
 };
 
 /// To clients, whenever it changes: the slots of all workers.
@@ -172,7 +176,8 @@ struct KernelReport {
   KernelState state = KernelState::received;
   std::string reason;
   WorkerCounts counts;
-  auto fields() { return std::tie(kernel, state, reason, counts); }
+  Digest libraries;  ///< Once it is ready: of the versions of the libraries that it runs with.
+  auto fields() { return std::tie(kernel, state, reason, counts, libraries); }
 };
 
 struct Explain {
@@ -266,10 +271,12 @@ struct Stop {
 };
 
 /// A message's place in this list is its number on the wire, so new ones go at the end.
-using Message = std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodbye, Offer, Want,
-                             Upload, Lookup, Found, Refused, Define, Urge, KernelReport, Tasks,
-                             Results, Cancel, Returned, StatusRequest, StatusReply, Stop, Release,
-                             Publish, Done, Forget, Explain, Explanation, Unheld>;
+using Message =
+    std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodbye, Offer, Want, Upload, Lookup,
+                 Found, Refused, Define, Urge, KernelReport, Tasks, Results, Cancel, Returned,
+                 StatusRequest, StatusReply, Stop, Release, Publish, Done, Forget, Explain,
+                 Explanation, Unheld, Put, Free, WantValue, Get, Lost, Fetch, Push, Moved, Hash,
+                 Hashed, DepotReport, DepotHello>;
 
 void encode_message(ByteSink& sink, const Message& message);
 /// Throws FormatError.

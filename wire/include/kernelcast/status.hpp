@@ -9,6 +9,14 @@ namespace kernelcast {
 
 /// Counts run from the start of the process that they describe.
 struct Status {
+  /// The large values that one process holds.
+  struct Values {
+    std::uint64_t memory_bytes = 0;
+    std::uint64_t spilled_bytes = 0;
+    /// Over the network. Processes of one host share memory instead.
+    std::uint64_t sent_bytes = 0;
+    std::uint64_t received_bytes = 0;
+  };
   struct Worker {
     std::string name;
     std::string cpu;
@@ -17,6 +25,7 @@ struct Status {
     std::uint64_t compilations = 0;
     std::uint64_t cache_loads = 0;
     std::uint64_t tasks_done = 0;
+    Values values{};
   };
   struct Kernel {
     std::string id;
@@ -30,11 +39,13 @@ struct Status {
     std::uint64_t running = 0;
     std::uint64_t done = 0;
     std::uint64_t failed = 0;
+    std::uint64_t memoized = 0;  ///< Answered without running, and so not among `done`.
   };
 
   std::vector<Worker> workers;
   std::vector<Kernel> kernels;
   Tasks tasks;
+  Values values{};  ///< The scheduler's own.
 };
 
 }  // namespace kernelcast
