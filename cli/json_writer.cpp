@@ -96,10 +96,10 @@ void append_json(std::string& out, const Type& type, ValueView value) {
 }
 
 std::string json_of(const Timing& timing) {
-  return fmt::format(
-      R"({{"submit": {}, "queued": {}, "compile": {}, "transfer": {}, "run": {}, "worker": {}}})",
-      timing.submit, timing.queued, timing.compile, timing.transfer, timing.run,
-      json_string(timing.worker));
+  return fmt::format(R"({{"submit": {}, "queued": {}, "compile": {}, "transfer": {}, "run": {}, )"
+                     R"("worker": {}, "memoized": {}}})",
+                     timing.submit, timing.queued, timing.compile, timing.transfer, timing.run,
+                     json_string(timing.worker), timing.memoized);
 }
 
 }  // namespace kernelcast::cli

@@ -251,6 +251,9 @@ class CommandLine {
     add_flag("--priority", "N", "Higher starts sooner; the default is 0", [&](const auto& text) {
       options.priority = number_of<std::int32_t>("--priority", text, Kind::int32);
     });
+    app.add_flag_callback(
+        "--memoize", [&] { options.memoize = true; },
+        "Keep each result, and give it again for the same call without running");
   }
 
   /// CLI11 only shows these in the help. It would split "[1,2]" in two and take "-inf" for flags,
