@@ -118,3 +118,12 @@ def test_library_functions_as_kernels_are_not_taken_for_one_changing_function():
         warnings.simplefilter("error")
         for function in (math.floor, math.ceil, math.trunc, math.fabs, abs):
             assert kc.kernel(function)(2.0) == 2
+
+
+def test_a_value_patched_onto_a_library_is_frozen_like_any_other(monkeypatch):
+    monkeypatch.setattr(np, "patched_rate", 2, raising=False)
+    scaled = kc.kernel(lambda x: np.abs(x) * np.patched_rate + np.pi * 0)
+    assert scaled(-3) == 6
+    np.patched_rate = 5
+    assert scaled(-3.0) == 6
+    assert kc.kernel(lambda x: np.abs(x) * np.patched_rate + np.pi * 0)(-3.0) == 15

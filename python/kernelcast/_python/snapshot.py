@@ -17,7 +17,7 @@ from . import library, overloads
 from .call import Call, Preset, flatten
 from .model import Snapshot
 from .parts import make_function
-from .reading import MISSING, Function, Node, Reading, read_function
+from .reading import MISSING, Function, Node, Reading, read, read_function
 
 
 def take(function: object) -> Snapshot:
@@ -74,8 +74,8 @@ class Thawer:
 
     def _code(self, node: Node) -> Any:
         match node:
-            case ("module", name, _) if library.is_library(name):
-                return importlib.import_module(name)
+            case ("module", name, attributes) if library.is_library(name):
+                return _library_as_read(importlib.import_module(name), self._by_name(attributes))
             case ("module", name, attributes):
                 module = ModuleType(name)
                 vars(module).update(self._by_name(attributes))
@@ -177,6 +177,20 @@ class Thawer:
         passed += ["*rest", *(f"{key}=_kc_{key}" for key in keywords if key.isidentifier())]
         names |= {"callee": target, "__name__": "__kernel__"}
         return make_function("partial", "*rest", f"callee({', '.join(passed)})", names)
+
+
+def _library_as_read(module: ModuleType, attributes: dict[str, Any]) -> ModuleType:
+    """The module itself, unless somebody has since changed one of these attributes."""
+
+    def is_current(name: str, value: object) -> bool:
+        now = getattr(module, name, MISSING)
+        return now is value or (not isinstance(value, ModuleType) and read(now) == read(value))
+
+    if all(is_current(name, value) for name, value in attributes.items()):
+        return module
+    copy = ModuleType(module.__name__)
+    vars(copy).update(vars(module) | attributes)
+    return copy
 
 
 def _without_keyword_only(snapshot: Snapshot) -> Snapshot:
