@@ -119,6 +119,16 @@ BuildFacts with_libraries(BuildFacts facts, const Requirements& requirements) {
   return facts;
 }
 
+Digest digest_of_libraries(const Requirements& requirements) {
+  Buffer all;
+  for (const char* soname : {"libc.so.6", "libm.so.6"})
+    all.put(system_library_fact(soname).identity);
+  for (const Library& library : find_libraries(requirements)) {
+    all.put(digest_of(bytes_of(identify_file(library.path))));
+  }
+  return digest_of(all.span());
+}
+
 bool helper_is_unchanged(const BuildFacts& facts) {
   return std::ranges::find(facts, kernelcast_fact().identity, &BuildFact::identity) != facts.end();
 }

@@ -25,6 +25,10 @@ BuildFacts host_facts(const std::string& cpu);
 /// `facts`, followed by those of the libraries that a kernel needs. Throws MissingLibrary.
 BuildFacts with_libraries(BuildFacts facts, const Requirements& requirements);
 
+/// Of the builds of the libraries that a kernel needs, and of the system's C and maths libraries.
+/// Equal on hosts that have the same ones, wherever they are installed. Throws MissingLibrary.
+Digest digest_of_libraries(const Requirements& requirements);
+
 /// Whether the compile helper on disk is still the one in these facts.
 bool helper_is_unchanged(const BuildFacts& facts);
 

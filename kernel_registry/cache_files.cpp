@@ -72,7 +72,7 @@ CacheFileKind kind_of_cache_file(std::string_view name) {
   name.remove_prefix(stem);
   if (name == cache_ending::seen) return CacheFileKind::seen;
   for (const std::string_view ending :
-       {cache_ending::native, ".define", ".bind", ".history", ".python"}) {
+       {cache_ending::native, cache_ending::memo, ".define", ".bind", ".history", ".python"}) {
     if (!name.starts_with(ending)) continue;
     name.remove_prefix(ending.size());
     if (name.empty()) return CacheFileKind::entry;
@@ -148,9 +148,23 @@ void CacheFiles::mark(const std::string& name) const {
 }
 
 std::optional<Bytes> CacheFiles::read(const std::string& name, const Digest* key) const {
-  const Descriptor file = open_file(name, O_RDONLY);
+  Bytes content;
+  const auto parse = [&](Descriptor file, std::uint64_t /*size_bytes*/) {
+    try {
+      content = Bytes(read_all(file.get(), "it"));
+    } catch (const Error& error) {
+      throw FormatError(error.what());
+    }
+    content = content_of(content, name, key);
+  };
+  if (!read_with(name, key != nullptr, parse)) return std::nullopt;
+  return content;
+}
+
+bool CacheFiles::read_with(const std::string& name, bool is_use, const Parse& parse) const {
+  Descriptor file = open_file(name, O_RDONLY);
   // On NFS, a file that another host has just removed is "stale".
-  if (!file && (errno == ENOENT || errno == ESTALE)) return std::nullopt;
+  if (!file && (errno == ENOENT || errno == ESTALE)) return false;
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
     throw_errno(fmt::format("can't read {}", path_of(name)));
@@ -159,12 +173,12 @@ std::optional<Bytes> CacheFiles::read(const std::string& name, const Digest* key
     if (!S_ISREG(status.st_mode)) throw FormatError("it is no file");
     if (is_anothers(status)) throw FormatError("another user owns it");
     if (others_can_write(status)) throw FormatError("other users can write to it");
-    Bytes content = content_of(Bytes(read_all(file.get(), "it")), name, key);
-    if (key != nullptr && std::abs(std::time(nullptr) - status.st_mtime) > use_precision_s) {
+    if (is_use && std::abs(std::time(nullptr) - status.st_mtime) > use_precision_s) {
       ::futimens(file.get(), nullptr);
     }
-    return content;
-  } catch (const Error& error) {
+    parse(std::move(file), static_cast<std::uint64_t>(status.st_size));
+    return true;
+  } catch (const FormatError& error) {
     throw DamagedEntry(error.what(), status.st_ino);
   }
 }
@@ -174,13 +188,16 @@ void CacheFiles::write(const std::string& name, const Digest& key, ByteSpan cont
   header.put(format_version);
   header.put(key);
   header.put(checksum_of_entry(name, key, content));
+  write_parts(name, {header.span(), content});
+}
+
+void CacheFiles::write_parts(const std::string& name, std::initializer_list<ByteSpan> parts) const {
   const std::string path = path_of(name);
   const std::string draft = fmt::format("{}.{:016x}{}", name, random_u64(), cache_ending::draft);
   Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
   if (!file) throw_errno(fmt::format("can't write {}", path));
   try {
-    write_all(file.get(), header.span(), path);
-    write_all(file.get(), content, path);
+    for (const ByteSpan part : parts) write_all(file.get(), part, path);
     // A network file system may report a full disk only at close.
     if (::close(file.release()) != 0 ||
         ::renameat(folder_.get(), draft.c_str(), folder_.get(), name.c_str()) != 0) {

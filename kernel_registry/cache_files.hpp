@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +21,7 @@ namespace kernelcast {
 
 namespace cache_ending {
 constexpr const char* native = ".native";
+constexpr const char* memo = ".memo";
 constexpr const char* draft = ".tmp";
 constexpr const char* lock = ".lock";
 /// After the name of native code that was removed for its damage, until it is compiled again.
@@ -72,6 +75,14 @@ class CacheFiles {
                                           const Digest* key = nullptr) const;
   /// Others see the whole entry or none.
   void write(const std::string& name, const Digest& key, ByteSpan content) const;
+
+  /// Throws a FormatError that says what is wrong with the file.
+  using Parse = std::function<void(Descriptor file, std::uint64_t size_bytes)>;
+  /// Like `read`, for an entry of any format. False if there is none.
+  [[nodiscard]] bool read_with(const std::string& name, bool is_use, const Parse& parse) const;
+  /// Like `write`, for an entry of any format.
+  void write_parts(const std::string& name, std::initializer_list<ByteSpan> parts) const;
+
   /// Removes an entry that `read` refused. False if another process has dealt with it.
   bool discard(const std::string& name, const DamagedEntry& damage) const;
 

@@ -12,9 +12,7 @@
 #include "support/log.hpp"
 
 namespace kernelcast {
-namespace {
 
-/// Like the log, this belongs to the process, whose clients and workers may all use one folder.
 bool is_first_warning_about(const std::string& subject) {
   struct Warned {
     std::mutex mutex;
@@ -26,18 +24,6 @@ bool is_first_warning_about(const std::string& subject) {
   return warned->subjects.insert(subject).second;
 }
 
-std::uint64_t limit_or_default() {
-  try {
-    return cache_limit_bytes();
-  } catch (const ArgumentError& error) {
-    if (is_first_warning_about(error.what())) {
-      log::warning("{}. Using {}", error.what(), describe_size(default_cache_limit_bytes));
-    }
-    return default_cache_limit_bytes;
-  }
-}
-
-/// One spelling for each folder, which also stays right if the process changes its own.
 std::filesystem::path anchored(const std::filesystem::path& path) {
   std::error_code error;
   const auto absolute = std::filesystem::absolute(path, error);
@@ -45,7 +31,16 @@ std::filesystem::path anchored(const std::filesystem::path& path) {
   return absolute.has_filename() ? absolute : absolute.parent_path();
 }
 
-}  // namespace
+std::uint64_t limit_or_default(const SizeSetting& setting) {
+  try {
+    return setting.bytes();
+  } catch (const ArgumentError& error) {
+    if (is_first_warning_about(error.what())) {
+      log::warning("{}. Using {}", error.what(), describe_size(setting.default_bytes));
+    }
+    return setting.default_bytes;
+  }
+}
 
 CacheFolder::CacheFolder(const std::filesystem::path& path) : path_(anchored(path)) {}
 
@@ -68,7 +63,7 @@ std::optional<Bytes> CacheFolder::load(const std::string& name, const Digest& ke
 }
 
 std::string CacheFolder::store(const std::string& name, const Digest& key, ByteSpan content) {
-  const std::uint64_t limit_bytes = limit_or_default();
+  const std::uint64_t limit_bytes = limit_or_default(cache_size);
   const std::uint64_t size_bytes = size_on_disk(CacheFiles::entry_bytes(content.size()));
   if (size_bytes > limit_bytes) {
     std::string trouble = fmt::format("an entry of {} doesn't fit in KERNELCAST_CACHE_SIZE, {}",
@@ -79,15 +74,8 @@ std::string CacheFolder::store(const std::string& name, const Digest& key, ByteS
     return trouble;
   }
   try {
-    CacheFiles files = CacheFiles::make(path_);
-    try {
-      files.write(name, key, content);
-    } catch (const Error&) {
-      if (!files.gone()) throw;
-      files = CacheFiles::make(path_);
-      files.write(name, key, content);
-    }
-    count_new_entry(files, size_bytes, limit_bytes);
+    add_entry(path_, size_bytes, limit_bytes,
+              [&](const CacheFiles& files) { files.write(name, key, content); });
     return {};
   } catch (const Error& error) {
     report(error.what());

@@ -12,6 +12,17 @@
 
 namespace kernelcast {
 
+struct SizeSetting;
+
+/// True once for each subject in the whole process, whose clients and workers may share a folder.
+bool is_first_warning_about(const std::string& subject);
+
+/// What the setting gives, or with one warning its default.
+std::uint64_t limit_or_default(const SizeSetting& setting);
+
+/// One spelling for each folder, which also stays right if the process changes its own.
+std::filesystem::path anchored(const std::filesystem::path& path);
+
 /// Each entry is one file that holds its own key and a checksum. Entries may be code, so a folder
 /// that other users can write to is not used. Trouble with a folder gives one warning in the whole
 /// process. Safe to use from many threads, and from many processes on one folder.

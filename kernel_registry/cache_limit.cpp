@@ -164,10 +164,9 @@ std::string describe_size(std::uint64_t bytes) {
   return fmt::format("{}{}", std::round(number * 10) / 10, units[power]);
 }
 
-std::uint64_t cache_limit_bytes() {
-  constexpr const char* variable = "KERNELCAST_CACHE_SIZE";
+std::uint64_t SizeSetting::bytes() const {
   const char* given = std::getenv(variable);
-  if (given == nullptr || *given == '\0') return default_cache_limit_bytes;
+  if (given == nullptr || *given == '\0') return default_bytes;
   return parse_size(given, variable);
 }
 
@@ -179,7 +178,16 @@ Pruned prune_cache(const CacheFiles& files, std::uint64_t limit_bytes) {
   return prune(files, limit_bytes, limit_bytes);
 }
 
-void count_new_entry(const CacheFiles& files, std::uint64_t size_bytes, std::uint64_t limit_bytes) {
+void add_entry(const std::filesystem::path& folder, std::uint64_t size_bytes,
+               std::uint64_t limit_bytes, const std::function<void(const CacheFiles&)>& write) {
+  CacheFiles files = CacheFiles::make(folder);
+  try {
+    write(files);
+  } catch (const Error&) {
+    if (!files.gone()) throw;
+    files = CacheFiles::make(folder);
+    write(files);
+  }
   if (add_to_count(files, size_bytes, limit_bytes)) return;
   // The room that this leaves is what spares the next stores a survey.
   const std::uint64_t goal_bytes = std::max(limit_bytes - (limit_bytes / 10), size_bytes);

@@ -17,8 +17,18 @@ std::uint64_t parse_size(std::string_view text, std::string_view origin);
 /// Such as "12K" or "1.5G".
 std::string describe_size(std::uint64_t bytes);
 
-/// KERNELCAST_CACHE_SIZE, or the default. Throws as `parse_size` does.
-std::uint64_t cache_limit_bytes();
+/// A folder's limit, which an environment variable may give.
+struct SizeSetting {
+  const char* variable;
+  std::uint64_t default_bytes;
+
+  /// Throws as `parse_size` does.
+  [[nodiscard]] std::uint64_t bytes() const;
+};
+
+constexpr SizeSetting cache_size{"KERNELCAST_CACHE_SIZE", default_cache_limit_bytes};
+
+inline std::uint64_t cache_limit_bytes() { return cache_size.bytes(); }
 
 /// What a file of this length counts as: whole blocks of 4 KiB.
 std::uint64_t size_on_disk(std::uint64_t length_bytes);
@@ -34,8 +44,9 @@ struct Pruned {
 /// Removes entries until they take `limit_bytes` at most, and what ended processes left behind.
 Pruned prune_cache(const CacheFiles& files, std::uint64_t limit_bytes);
 
-/// Counts an entry that was just written, and prunes if the count, which all processes share, has
-/// passed the limit. Throws an Error if the limit can't be kept.
-void count_new_entry(const CacheFiles& files, std::uint64_t size_bytes, std::uint64_t limit_bytes);
+/// Makes the folder if need be, has `write` put an entry there, and prunes if the count, which all
+/// processes share, has passed the limit. Throws an Error, also if the limit can't be kept.
+void add_entry(const std::filesystem::path& folder, std::uint64_t size_bytes,
+               std::uint64_t limit_bytes, const std::function<void(const CacheFiles&)>& write);
 
 }  // namespace kernelcast

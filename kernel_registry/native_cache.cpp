@@ -118,7 +118,7 @@ std::optional<NativeCode> NativeCache::load(const Wanted& wanted) {
   if (!content) return std::nullopt;
   NativeRecord record = NativeRecord::unpack(*content);
   return NativeCode{sealed_copy(wanted.id, record.code.span()), false, std::move(record.reason),
-                    wanted.facts};
+                    wanted.facts, digest_of_libraries(wanted.requirements)};
 }
 
 std::optional<NativeCode> NativeCache::find(const KernelId& id, const Bytes& body) {
@@ -171,7 +171,8 @@ NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body,
     throw;
   }
   finish();
-  return {sealed_copy(id, code.span()), true, std::move(reason), wanted.facts};
+  return {sealed_copy(id, code.span()), true, std::move(reason), wanted.facts,
+          digest_of_libraries(wanted.requirements)};
 }
 
 std::string NativeCache::keep(const Wanted& wanted, const Bytes& code, std::string reason) {

@@ -26,7 +26,8 @@ struct NativeCode {
   bool compiled = false;
   /// Why it was last compiled, now or when its entry was made: "the CPU differs: ...", say.
   std::string reason;
-  BuildFacts facts;  ///< What it is for, its libraries among them.
+  BuildFacts facts;         ///< What it is for, its libraries among them.
+  Digest libraries_digest;  ///< As `digest_of_libraries` gives it.
 };
 
 /// Safe to use from many threads, and from many processes on one folder. Calls may block.

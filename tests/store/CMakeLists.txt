@@ -1,0 +1,1 @@
+kernelcast_tests(store USES kernelcast_store PkgConfig::zmq)
