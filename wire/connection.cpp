@@ -12,7 +12,6 @@
 namespace kernelcast::wire {
 namespace {
 
-constexpr std::chrono::seconds connect_limit(5);
 /// Frames taken in one go, before the listener gets to answer.
 constexpr int burst_frames = 64;
 
@@ -20,7 +19,7 @@ constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
 
-/// One way to the scheduler.
+/// One way to the server.
 struct Route {
   std::string name;
   std::string trouble;  ///< Empty while it may still work.
@@ -28,22 +27,29 @@ struct Route {
   std::unique_ptr<Monitor> monitor;
 };
 
-std::string trouble_of(int event) {
+std::string trouble_of(int event, const std::string& role) {
   if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) return "it refused the cluster file's key";
   if (event == ZMQ_EVENT_CONNECT_RETRIED) return "nothing listens there, or there is no route";
-  return "it hung up: it is no scheduler, or the cluster file's keys are another cluster's";
+  return fmt::format("it hung up: it is no {}, or the cluster file's keys are another cluster's",
+                     role);
 }
 
 }  // namespace
 
 class Connection::Implementation {
  public:
-  Implementation(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener)
-      : io_(io), listener_(listener), deadline_(io), retry_timer_(io, [this] { send({}); }) {
+  Implementation(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener,
+                 Options options)
+      : io_(io),
+        listener_(listener),
+        options_(std::move(options)),
+        deadline_(io),
+        retry_timer_(io, [this] { send({}); }) {
+    if (!options_.context) options_.context = std::make_shared<zmq::context_t>();
     for (const auto& address : cluster.addresses) try_address(address, cluster);
-    deadline_.expires_after(all_failed() ? std::chrono::seconds(0) : connect_limit);
-    deadline_.async_wait([this](boost::system::error_code error) {
-      if (!error && chosen_ == nullptr) give_up();
+    deadline_.expires_after(all_failed() ? std::chrono::seconds(0) : options_.connect_limit);
+    deadline_.async_wait([this, alive = std::weak_ptr(alive_)](boost::system::error_code error) {
+      if (!error && !alive.expired() && chosen_ == nullptr) give_up();
     });
   }
 
@@ -57,6 +63,8 @@ class Connection::Implementation {
     if (!backlog_.empty()) retry_timer_.schedule();
     chosen_->socket->recheck();
   }
+
+  [[nodiscard]] bool answered() const { return chosen_ != nullptr; }
 
  private:
   void try_address(const std::string& address, const ClusterFile& cluster) {
@@ -76,7 +84,7 @@ class Connection::Implementation {
   void open(std::string name, const std::string& url, const ClusterFile* keys, bool ipv6) {
     Route& route = routes_.emplace_back(Route{std::move(name)});
     try {
-      route.socket = std::make_unique<Socket>(io_, context_, zmq::socket_type::dealer);
+      route.socket = std::make_unique<Socket>(io_, *options_.context, zmq::socket_type::dealer);
       auto& socket = route.socket->handle();
       configure_for_frames(socket);
       socket.set(zmq::sockopt::ipv6, ipv6);
@@ -86,11 +94,11 @@ class Connection::Implementation {
         socket.set(zmq::sockopt::curve_secretkey, keys->member_keys.secret_key);
       }
       route.monitor = std::make_unique<Monitor>(
-          io_, context_, socket,
+          io_, *options_.context, socket,
           ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED | handshake_failures,
           [this, &route](int event) { on_event(route, event); });
       socket.connect(url);
-      auto frame = make_frame({.kind = FrameKind::open});
+      auto frame = make_frame({.kind = FrameKind::open}, bytes_of(options_.name));
       route.socket->send(frame);
       route.socket->watch([this, &route] { receive(route, burst_frames); });
     } catch (const zmq::error_t& error) {
@@ -99,9 +107,9 @@ class Connection::Implementation {
   }
 
   void on_event(Route& route, int event) {
-    // What the scheduler said last comes first: a Goodbye, or why it refuses.
+    // What the server said last comes first: a Goodbye, or why it refuses.
     receive(route, std::numeric_limits<int>::max());
-    fail(route, &route == chosen_ ? "it closed the connection" : trouble_of(event));
+    fail(route, &route == chosen_ ? "it closed the connection" : trouble_of(event, options_.role));
   }
 
   void receive(Route& route, int most_frames) {
@@ -128,14 +136,14 @@ class Connection::Implementation {
     epoch_ = acceptance.head.epoch;
     deadline_.cancel();
     routes_.remove_if([&](const Route& other) { return &other != &route; });
-    route.socket->handle().set(zmq::sockopt::linger, 500);
+    route.socket->handle().set(zmq::sockopt::linger, static_cast<int>(options_.linger.count()));
     send({});
   }
 
   void fail(Route& route, const std::string& trouble) {
     if (&route == chosen_) {
       route.socket->handle().set(zmq::sockopt::linger, 0);
-      return close(fmt::format("lost the scheduler at {}: {}", route.name, trouble));
+      return close(fmt::format("lost the {} at {}: {}", options_.role, route.name, trouble));
     }
     if (route.trouble.empty()) route.trouble = trouble;
     if (all_failed()) give_up();
@@ -146,11 +154,11 @@ class Connection::Implementation {
   }
 
   void give_up() {
-    std::string reason = "can't reach the scheduler. Tried:";
+    std::string reason = fmt::format("can't reach the {}. Tried:", options_.role);
     for (const auto& route : routes_) {
       reason += fmt::format("\n  {}: {}", route.name,
                             route.trouble.empty()
-                                ? fmt::format("no answer in {} s", connect_limit.count())
+                                ? fmt::format("no answer in {} s", options_.connect_limit.count())
                                 : route.trouble);
     }
     close(reason);
@@ -161,15 +169,15 @@ class Connection::Implementation {
     backlog_ = {};
     // ZeroMQ would go on reconnecting. The sockets can't go now, as one of them is calling.
     deadline_.expires_after(std::chrono::seconds(0));
-    deadline_.async_wait([this](boost::system::error_code error) {
-      if (!error) routes_.clear();
+    deadline_.async_wait([this, alive = std::weak_ptr(alive_)](boost::system::error_code error) {
+      if (!error && !alive.expired()) routes_.clear();
     });
     listener_.on_closed(reason);
   }
 
   boost::asio::io_context& io_;
   Listener& listener_;
-  zmq::context_t context_;
+  Options options_;
   std::list<Route> routes_;
   Route* chosen_ = nullptr;
   std::uint64_t epoch_ = 0;
@@ -178,15 +186,24 @@ class Connection::Implementation {
   Reassembly incoming_;
   boost::asio::steady_timer deadline_;
   RetryTimer retry_timer_;
+  /// A timer that has expired calls back even if it is destroyed first.
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 Connection::Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener)
-    : implementation_(std::make_unique<Implementation>(io, cluster, listener)) {}
+    : Connection(io, cluster, listener, {}) {}
+
+Connection::Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener,
+                       Options options)
+    : implementation_(std::make_unique<Implementation>(io, cluster, listener, std::move(options))) {
+}
 
 Connection::~Connection() = default;
 
 void Connection::send(std::vector<Buffer> envelopes) {
   implementation_->send(std::move(envelopes));
 }
+
+bool Connection::answered() const { return implementation_->answered(); }
 
 }  // namespace kernelcast::wire

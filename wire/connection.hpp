@@ -1,6 +1,7 @@
 // The connecting end of the channel, as clients and workers have it.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming)
+}
+
+namespace zmq {
+class context_t;  // NOLINT(readability-identifier-naming)
 }
 
 namespace kernelcast::wire {
@@ -31,12 +36,28 @@ class Connection {
     ~Listener() = default;
   };
 
+  struct Options {
+    /// What error messages call the other end.
+    std::string role = "scheduler";
+    /// If not empty, a server with another `Server::Options::name` doesn't count as an answer.
+    std::string name;
+    std::chrono::seconds connect_limit{5};
+    /// How long what ZeroMQ holds may take to leave, once the connection is destroyed.
+    std::chrono::milliseconds linger{500};
+    /// Lets connections share ZeroMQ's threads. Empty for one of its own.
+    std::shared_ptr<zmq::context_t> context;
+  };
+
   Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener);
+  Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener,
+             Options options);
   /// Gives what ZeroMQ holds a moment to leave.
   ~Connection();
 
   /// What is sent before an address has answered waits for that.
   void send(std::vector<Buffer> envelopes);
+  /// Whether an address has ever answered.
+  [[nodiscard]] bool answered() const;
 
  private:
   class Implementation;

@@ -12,7 +12,7 @@
 namespace kernelcast::wire {
 
 enum class FrameKind : std::uint8_t {
-  open = 0,    ///< The first frame to a server.
+  open = 0,    ///< The first frame to a server, with the name that it should have, if any.
   accept = 1,  ///< Its answer, which sets the epoch.
   refuse = 2,  ///< Ends the connection, with the reason as text. Keeps its form in every version.
   data = 3,

@@ -33,8 +33,9 @@ struct Peer {
 class Server::Implementation {
  public:
   Implementation(boost::asio::io_context& io, KeyPair keys, const std::string& member_public_key,
-                 Listener& listener)
+                 Listener& listener, Options options)
       : keys_(std::move(keys)),
+        options_(std::move(options)),
         listener_(listener),
         authenticator_(io, context_, member_public_key),
         socket_(io, context_, zmq::socket_type::router),
@@ -46,7 +47,7 @@ class Server::Implementation {
     socket_.handle().set(zmq::sockopt::router_mandatory, true);
     socket_.handle().set(zmq::sockopt::zap_domain, Authenticator::domain);
     socket_.handle().set(zmq::sockopt::backlog, 4096);
-    socket_.handle().set(zmq::sockopt::linger, 1000);
+    socket_.handle().set(zmq::sockopt::linger, static_cast<int>(options_.linger.count()));
     socket_.watch([this] { receive(); });
   }
 
@@ -97,15 +98,16 @@ class Server::Implementation {
       if (!one_part) throw FormatError("a message has more than one frame");
       const Frame frame = read_frame(message);
       if (frame.head.version != protocol_version) {
-        throw FormatError(fmt::format("the scheduler speaks protocol version {}, and this peer {}",
-                                      protocol_version, frame.head.version));
+        throw FormatError(fmt::format("the {} speaks protocol version {}, and this peer {}",
+                                      options_.role, protocol_version, frame.head.version));
       }
       if (id) {
         on_frame(*id, frame);
       } else if (frame.head.kind == FrameKind::open) {
-        accept(identity);
+        accept(identity, text_of(frame.content));
       } else {
-        throw FormatError("this connection was closed, or its scheduler has been replaced");
+        throw FormatError(
+            fmt::format("this connection was closed, or its {} has been replaced", options_.role));
       }
     } catch (const Error& error) {
       auto refusal = make_frame({.kind = FrameKind::refuse}, bytes_of(error.what()));
@@ -117,7 +119,10 @@ class Server::Implementation {
     }
   }
 
-  void accept(const std::string& identity) {
+  void accept(const std::string& identity, std::string_view name) {
+    if (!name.empty() && name != options_.name) {
+      throw ClusterError(fmt::format("another {} listens there", options_.role));
+    }
     const std::uint64_t epoch = random_u64();
     auto frame = make_frame({.kind = FrameKind::accept, .epoch = epoch});
     if (send_frame(identity, frame) != Sent::yes) return;
@@ -204,6 +209,7 @@ class Server::Implementation {
   }
 
   KeyPair keys_;
+  Options options_;
   Listener& listener_;
   zmq::context_t context_;
   Authenticator authenticator_;
@@ -220,7 +226,12 @@ class Server::Implementation {
 
 Server::Server(boost::asio::io_context& io, const KeyPair& keys,
                const std::string& member_public_key, Listener& listener)
-    : implementation_(std::make_unique<Implementation>(io, keys, member_public_key, listener)) {}
+    : Server(io, keys, member_public_key, listener, {}) {}
+
+Server::Server(boost::asio::io_context& io, const KeyPair& keys,
+               const std::string& member_public_key, Listener& listener, Options options)
+    : implementation_(std::make_unique<Implementation>(io, keys, member_public_key, listener,
+                                                       std::move(options))) {}
 
 Server::~Server() = default;
 

@@ -1,6 +1,7 @@
 // The listening end of the channel: authenticates peers, and carries envelopes to and from them.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -34,9 +35,21 @@ class Server {
     ~Listener() = default;
   };
 
+  struct Options {
+    /// What error messages call this end.
+    std::string role = "scheduler";
+    /// Peers that ask for another name are refused: on their own host, one of the addresses that
+    /// they try may well be another server's.
+    std::string name;
+    /// How long what ZeroMQ holds may take to leave, once the server is destroyed.
+    std::chrono::milliseconds linger{1000};
+  };
+
   /// Over TCP, only the holder of `member_public_key`'s secret is let in.
   Server(boost::asio::io_context& io, const KeyPair& keys, const std::string& member_public_key,
          Listener& listener);
+  Server(boost::asio::io_context& io, const KeyPair& keys, const std::string& member_public_key,
+         Listener& listener, Options options);
   /// Gives what ZeroMQ holds a moment to leave.
   ~Server();
 

@@ -115,11 +115,11 @@ Monitor::Monitor(boost::asio::io_context& io, zmq::context_t& context, zmq::sock
 Monitor::~Monitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
 
 void RetryTimer::schedule() {
-  if (std::exchange(due_, true)) return;
+  if (std::exchange(*due_, true)) return;
   timer_.expires_after(std::exchange(pause_, std::min(2 * pause_, longest)));
-  timer_.async_wait([this](boost::system::error_code error) {
-    if (error) return;
-    due_ = false;
+  timer_.async_wait([this, due = std::weak_ptr(due_)](boost::system::error_code error) {
+    if (error || due.expired()) return;
+    *due_ = false;
     retry_();
   });
 }

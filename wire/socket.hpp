@@ -81,7 +81,8 @@ class RetryTimer {
   boost::asio::steady_timer timer_;
   std::function<void()> retry_;
   std::chrono::microseconds pause_ = shortest;
-  bool due_ = false;
+  /// Held weakly by the handler, which an expired timer calls even if it is destroyed first.
+  std::shared_ptr<bool> due_ = std::make_shared<bool>(false);
 };
 
 }  // namespace kernelcast::wire

@@ -1,0 +1,166 @@
+#include "store/dispatch.hpp"
+
+#include <fmt/core.h>
+#include <zmq.hpp>
+
+#include "store/host_link.hpp"
+#include "store/host_socket.hpp"
+#include "wire/envelope.hpp"
+
+namespace kernelcast::store {
+namespace {
+
+/// The scheduler can stand in for a worker's data port, so that isn't waited for long.
+constexpr std::chrono::seconds data_port_limit(2);
+
+class NetworkLink final : public Link, wire::Connection::Listener {
+ public:
+  NetworkLink(const Setting& setting, const wire::ClusterFile& target,
+              const wire::Connection::Options& options)
+      : Link(setting, Exchange::Side::asking, Exchange::Medium::chunks, "the " + options.role),
+        connection_(setting.io, target, *this, options) {}
+
+  void greet_scheduler() {
+    wire::Outbox outbox;
+    outbox.add(wire::DepotHello{});
+    connection_.send(outbox.take());
+  }
+
+ private:
+  void transmit(Buffer note, Blob /*blob*/) override {
+    std::vector<Buffer> envelopes;
+    envelopes.push_back(std::move(note));
+    connection_.send(std::move(envelopes));
+  }
+
+  void on_envelope(const Bytes& envelope) override { receive(envelope.span()); }
+  void on_quiet() override {}
+  void on_closed(const std::string& reason) override { end(reason, connection_.answered()); }
+
+  wire::Connection connection_;
+};
+
+}  // namespace
+
+void Dispatch::start(Request request) {
+  if (!place(request)) waiting_.push_back(std::move(request));
+}
+
+void Dispatch::drop(wire::ValueId value) {
+  std::erase_if(waiting_, [&](const Request& request) { return request.value == value; });
+  for (const auto& [way, open] : links_) open.link->drop(value);
+  resume();
+}
+
+void Dispatch::resume() {
+  while (!waiting_.empty() && place(waiting_.front())) waiting_.pop_front();
+}
+
+bool Dispatch::shares_host(const wire::Location& place) const {
+  return place.host == host_ && !place.socket.empty();
+}
+
+bool Dispatch::place(Request& request) {
+  const wire::Location& target = request.place;
+  std::string trouble;
+  for (const bool on_host : {true, false}) {
+    if (on_host ? !shares_host(target) : !target.is_scheduler && target.urls.empty()) continue;
+    const Way way{on_host, target.is_scheduler, target.socket, target.urls};
+    if (const std::string* reason = why_barred(way)) {
+      trouble = *reason;
+      continue;
+    }
+    if (!links_.contains(way)) {
+      if (!way.to_scheduler && !make_room()) return false;
+      try {
+        links_.emplace(way, Open{connect(way)}).first->second.link->on_ended =
+            [this, way](Link::Ending ending) { on_ended(way, std::move(ending)); };
+      } catch (const std::exception& error) {
+        trouble = error.what();
+        continue;
+      }
+    }
+    Open& open = links_.at(way);
+    open.used = Clock::now();
+    open.link->start(std::move(request));
+    return true;
+  }
+  if (trouble.empty()) trouble = "its holder is on another host, and has no data port";
+  setting_.premises.on_finished(request, {}, trouble);
+  return true;
+}
+
+bool Dispatch::make_room() {
+  std::size_t count = 0;
+  auto oldest = links_.end();
+  for (auto entry = links_.begin(); entry != links_.end(); ++entry) {
+    if (entry->first.to_scheduler) continue;
+    ++count;
+    const Open& open = entry->second;
+    if (open.link->idle() && (oldest == links_.end() || open.used < oldest->second.used)) {
+      oldest = entry;
+    }
+  }
+  if (count < most_links) return true;
+  if (oldest == links_.end()) return false;
+  links_.erase(oldest);
+  return true;
+}
+
+std::shared_ptr<Link> Dispatch::connect(const Way& way) {
+  if (way.on_host) {
+    auto link =
+        std::make_shared<HostLink>(setting_, Exchange::Side::asking, connect_on_host(way.socket));
+    link->listen();
+    return link;
+  }
+  if (!context_) {
+    constexpr int io_threads = 2;
+    // While it connects, a link has three sockets for each address that it tries.
+    constexpr int most_sockets = 8192;
+    context_ = std::make_shared<zmq::context_t>(io_threads, most_sockets);
+  }
+  wire::Connection::Options options{.linger = {}, .context = context_};
+  if (way.to_scheduler) {
+    auto link = std::make_shared<NetworkLink>(setting_, cluster_, options);
+    link->greet_scheduler();
+    return link;
+  }
+  options.role = "worker";
+  options.name = way.socket;
+  options.connect_limit = data_port_limit;
+  const wire::KeyPair& keys = cluster_.member_keys;
+  return std::make_shared<NetworkLink>(setting_, wire::ClusterFile{way.urls, keys.public_key, keys},
+                                       options);
+}
+
+void Dispatch::on_ended(const Way& way, Link::Ending ending) {
+  links_.erase(way);
+  // Nothing stands in for the scheduler's addresses, so they are always tried again.
+  const bool unreachable = !ending.ever_answered && !way.to_scheduler;
+  if (way.on_host ? !ending.unfinished.empty() : unreachable) bar(way, ending.reason);
+  for (Request& request : ending.unfinished) {
+    if (way.on_host) {
+      start(std::move(request));
+    } else {
+      setting_.premises.on_finished(request, {}, ending.reason);
+    }
+  }
+  // With no other way to try, a process that was only paused gets its next chance at once.
+  if (way.on_host && !way.to_scheduler && way.urls.empty()) barred_.erase(way);
+  resume();
+}
+
+void Dispatch::bar(const Way& way, const std::string& reason) {
+  const Time now = Clock::now();
+  std::erase_if(barred_, [&](const auto& entry) { return entry.second.until <= now; });
+  barred_[way] = {reason, now + memory_of_trouble};
+}
+
+const std::string* Dispatch::why_barred(const Way& way) const {
+  const auto found = barred_.find(way);
+  return found != barred_.end() && Clock::now() < found->second.until ? &found->second.reason
+                                                                      : nullptr;
+}
+
+}  // namespace kernelcast::store
