@@ -41,9 +41,8 @@ void CodeStore::look_up(const wire::Define& definition) {
     const KernelRef ref = definition.kernel;
     try {
       if (auto code = cache_.find(definition.id, definition.body)) {
-        auto event = [ref, why = code->reason](Kernels& kernels) {
-          kernels.on_cache_hit(ref, why);
-        };
+        auto event = [ref, why = code->reason, libraries = code->libraries_digest](
+                         Kernels& kernels) { kernels.on_cache_hit(ref, why, libraries); };
         return post_with_code(ref, std::move(*code), std::move(event));
       }
     } catch (const std::exception& error) {
@@ -67,8 +66,9 @@ void CodeStore::build(const wire::Define& definition) {
         log::info("compiled {} in {:.3f} s: {}", name, seconds_between(began, Clock::now()),
                   code.reason);
       }
-      auto event = [ref, compiled = code.compiled, why = code.reason](Kernels& kernels) {
-        kernels.on_built(ref, compiled, why);
+      auto event = [ref, compiled = code.compiled, why = code.reason,
+                    libraries = code.libraries_digest](Kernels& kernels) {
+        kernels.on_built(ref, compiled, why, libraries);
       };
       post_with_code(ref, std::move(code), std::move(event));
     } catch (const std::exception& error) {

@@ -4,8 +4,11 @@
 
 namespace kernelcast::worker {
 
-Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Runners& runners)
-    : runners_(runners), kernels_(compilers, outbox_), slots_(hello.slots, runners, outbox_) {
+Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners)
+    : runners_(runners),
+      kernels_(compilers, outbox_),
+      values_(storage, outbox_),
+      slots_(hello.slots, runners, values_, outbox_) {
   outbox_.add(hello);
 }
 
@@ -26,7 +29,15 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
                    },
                    [&](const wire::Unheld& unheld) { runners_.let_go(unheld.kernel); },
                    [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
-                   [&](const wire::Welcome&) { phase_ = Phase::working; },
+                   [&](const wire::Put& put) { values_.on_put(put); },
+                   [&](const wire::Free& head) { values_.on_free(head, received.records); },
+                   [&](const wire::Fetch& fetch) { values_.on_fetch(fetch); },
+                   [&](const wire::Push& push) { values_.on_push(push.value, scheduler_); },
+                   [&](const wire::Hash& hash) { values_.on_hash(hash.value); },
+                   [&](const wire::Welcome& welcome) {
+                     scheduler_ = welcome.location;
+                     phase_ = Phase::working;
+                   },
                    [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },
                    [&](const auto& /*other*/) { wire::throw_unexpected(received.message); }},
         received.message);

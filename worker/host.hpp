@@ -3,36 +3,39 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "support/time.hpp"
-#include "wire/messages.hpp"
+#include "store/blob.hpp"
+#include "worker/batch.hpp"
 
 namespace kernelcast::worker {
 
-using wire::KernelRef;
 using SlotIndex = std::uint32_t;
-
-constexpr std::size_t max_batch_tasks = 1024;
-/// Each kernel that is new to a runner takes a message, and its socket holds only so many.
-constexpr std::size_t max_batch_kernels = 32;
 
 /// Builds under way at once: one that compiles, and others that wait for other processes.
 constexpr std::size_t max_builds = 8;
 
-struct Task {
-  wire::ClientId client{};
-  wire::TaskId id = 0;
-  KernelRef kernel{};
-  std::uint32_t rows = 0;
-  std::uint32_t threads = 1;
-  std::uint16_t attempt = 0;
-  bool cancelled = false;
-  std::uint64_t cost_ns = 0;
-  double timeout_s = 0;
-  Time arrived;
-  Bytes arguments;
+/// Where large values are. No call waits, and none calls back into the state machine.
+class Storage {
+ public:
+  /// Tells one fetch of a value from another.
+  using Ticket = std::uint64_t;
+
+  virtual void keep(ValueId value, store::Blob blob) = 0;
+  /// Also ends any fetch or push of it.
+  virtual void drop(ValueId value) = 0;
+  /// Is answered by `on_fetched`.
+  virtual void fetch(const wire::Fetch& order, Ticket ticket) = 0;
+  /// Is answered by `on_push_failed`, or not at all.
+  virtual void push(ValueId value, const wire::Location& scheduler) = 0;
+  /// Is answered by `on_hashed`.
+  virtual void hash(ValueId value) = 0;
+  /// Whether it is over its limit, and is spilling.
+  virtual bool crowded() = 0;
+  virtual wire::DepotCounts counts() = 0;
+
+ protected:
+  ~Storage() = default;
 };
 
 /// No call waits, and none calls back into the state machine.
@@ -58,10 +61,13 @@ class Runners {
     ByteSpan payload;  ///< Valid until the next call.
     float run_s = 0;
     std::string output;  ///< What it printed.
+    store::Blob blob;    ///< If it is `stored`.
+    /// It didn't run, since a task that it follows gave no small value.
+    bool skipped = false;
   };
 
   /// Is answered by `on_runner_idle` or `on_runner_died`.
-  virtual void start(SlotIndex slot, std::span<const Task> batch) = 0;
+  virtual void start(SlotIndex slot, const Batch& batch) = 0;
   /// Keeps the runner from starting more of its batch than it has, or than the first task. Returns
   /// how many tasks that leaves it.
   virtual std::size_t seal(SlotIndex slot) = 0;

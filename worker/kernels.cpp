@@ -29,9 +29,9 @@ void Kernels::on_forget(KernelRef ref) {
   compilers_.drop(ref);
 }
 
-void Kernels::on_cache_hit(KernelRef ref, const std::string& why) {
+void Kernels::on_cache_hit(KernelRef ref, const std::string& why, const Digest& libraries) {
   ++counts_.cache_loads;
-  become_ready(ref, "taken from its cache; last compiled: " + why);
+  become_ready(ref, "taken from its cache; last compiled: " + why, libraries);
 }
 
 void Kernels::on_cache_miss(KernelRef ref) {
@@ -53,13 +53,14 @@ void Kernels::end_build(KernelRef ref) {
   }
 }
 
-void Kernels::on_built(KernelRef ref, bool compiled, const std::string& why) {
+void Kernels::on_built(KernelRef ref, bool compiled, const std::string& why,
+                       const Digest& libraries) {
   end_build(ref);
   if (compiled) {
     ++counts_.compilations;
-    become_ready(ref, "compiled: " + why);
+    become_ready(ref, "compiled: " + why, libraries);
   } else {
-    on_cache_hit(ref, why);
+    on_cache_hit(ref, why, libraries);
   }
   build_next();
 }
@@ -85,13 +86,13 @@ bool Kernels::ready(KernelRef ref) const {
   return found != kernels_.end() && found->second.ready;
 }
 
-void Kernels::become_ready(KernelRef ref, const std::string& how) {
+void Kernels::become_ready(KernelRef ref, const std::string& how, const Digest& libraries) {
   if (const auto kernel = kernels_.find(ref); kernel != kernels_.end()) {
     kernel->second = {.ready = true};
   } else {
     compilers_.drop(ref);
   }
-  report(ref, KernelState::ready, how);
+  report(ref, KernelState::ready, how, libraries);
 }
 
 void Kernels::build_next() {
@@ -104,8 +105,9 @@ void Kernels::build_next() {
   to_build_.erase(next);
 }
 
-void Kernels::report(KernelRef ref, KernelState state, const std::string& reason) {
-  outbox_.add(wire::KernelReport{ref, state, reason, counts_});
+void Kernels::report(KernelRef ref, KernelState state, const std::string& reason,
+                     const Digest& libraries) {
+  outbox_.add(wire::KernelReport{ref, state, reason, counts_, libraries});
 }
 
 }  // namespace kernelcast::worker

@@ -20,13 +20,13 @@ class Kernels {
 
   // These five may come for a kernel that has been forgotten meanwhile.
 
-  /// `why` is how its code came to be compiled.
-  void on_cache_hit(KernelRef ref, const std::string& why);
+  /// `why` is how its code came to be compiled, and `libraries` is as in a KernelReport.
+  void on_cache_hit(KernelRef ref, const std::string& why, const Digest& libraries);
   void on_cache_miss(KernelRef ref);
   /// Another process is compiling it, which leaves this one free for the next.
   void on_build_waiting(KernelRef ref);
   /// `compiled` is false if another process put the code in the cache meanwhile.
-  void on_built(KernelRef ref, bool compiled, const std::string& why);
+  void on_built(KernelRef ref, bool compiled, const std::string& why, const Digest& libraries);
   /// `repeatable` is whether it would fail again.
   void on_build_failed(KernelRef ref, const std::string& reason, bool repeatable);
 
@@ -40,10 +40,11 @@ class Kernels {
     int interruptions = 0;
   };
 
-  void become_ready(KernelRef ref, const std::string& how);
+  void become_ready(KernelRef ref, const std::string& how, const Digest& libraries);
   void end_build(KernelRef ref);
   void build_next();
-  void report(KernelRef ref, wire::KernelState state, const std::string& reason = {});
+  void report(KernelRef ref, wire::KernelState state, const std::string& reason = {},
+              const Digest& libraries = {});
 
   Compilers& compilers_;
   wire::Outbox& outbox_;

@@ -5,6 +5,9 @@
 // none is left to claim it sends one byte back. So the board always tells which task a dead runner
 // was on, and which had finished.
 //
+// Large values cross the socket as descriptors: inputs with the commands, and a result with a byte
+// of its own, before the board tells of it.
+//
 // The runner's standard output and standard error are one pipe, which the worker keeps empty. After
 // a task that wrote to it, the runner writes an EndMark there.
 #pragma once
@@ -13,8 +16,11 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "support/files.hpp"
+#include "wire/limits.hpp"
 #include "worker/host.hpp"
 
 namespace kernelcast::worker::mailbox {
@@ -34,23 +40,43 @@ struct EndMark {
   std::uint32_t index;  ///< The task's place in its batch.
 };
 
-/// The inbox starts with one for each task. Their arguments follow.
+/// Where the runner finds a value that a task names.
+struct Source {
+  Place place;
+  /// By `place`: its offset in the inbox, its number among the batch's blobs, or its maker's index.
+  std::uint64_t position;
+  std::uint64_t size_bytes;  ///< If it is in the inbox.
+};
+
+/// The inbox starts with one for each task. Small values, Sources and arguments follow.
 struct Order {
   std::uint64_t offset_bytes;
   std::uint64_t size_bytes;
+  std::uint64_t sources_offset_bytes;
+  std::uint32_t sources;  ///< One for each reference.
   KernelRef kernel;
   std::uint32_t rows;
   std::uint32_t threads;
   bool timed;
+  bool arguments_apart;  ///< The last source is the task's arguments.
+  bool feeds;            ///< A later task of the batch needs its result.
 };
+
+enum class Ending : std::uint8_t { value, failure, stored, skipped };
 
 struct Report {
   std::uint64_t offset_bytes;
-  std::uint64_t size_bytes;
+  std::uint64_t size_bytes;  ///< In the outbox, or if it is `stored` in its blob.
   std::int64_t run_ns;
-  wire::Outcome outcome;
+  Ending ending;
   std::uint8_t marked;  ///< Not 0 if it has an EndMark.
 };
+
+/// From what size on the results of a task with so many rows are `stored`.
+constexpr std::size_t large_result_bytes(std::uint32_t rows) {
+  return rows == 0 || rows == wire::broadcast_rows ? wire::large_value_bytes
+                                                   : wire::large_piece_bytes;
+}
 
 /// In one word, so that a task is either claimed by the runner or taken back by the worker.
 struct Claims {
@@ -72,17 +98,45 @@ struct Board {
 };
 static_assert(std::atomic<Claims>::is_always_lock_free, "it is shared between processes");
 
+constexpr std::size_t max_command_blobs = max_batch_blobs;
+
 struct Command {
-  enum class Verb : std::uint32_t { run, load };  // NOLINT(performance-enum-size): no padding
+  enum class Verb : std::uint8_t {
+    run,
+    load,
+    share,  ///< Brings blobs that are too many to come with `run`.
+  };
 
   Verb verb = Verb::run;
+  /// To run: the worker is short of memory, so the runner keeps none spare after this batch.
+  bool thrifty = false;
   KernelRef kernel{};             ///< To load, from the descriptor that comes along.
   std::uint64_t inbox_bytes = 0;  ///< To run.
+  std::uint64_t blobs = 0;        ///< Whose descriptors come along.
+  std::array<std::uint64_t, max_command_blobs> blob_bytes{};
 };
 
-/// False if the other side is gone. `fd` is -1 for none.
-bool send_command(int socket, const Command& command, int fd = -1);
-/// Waits. Empty if the other side is gone.
-std::optional<Command> receive_command(int socket, Descriptor& attached);
+/// Never waits. False if the other side is gone.
+bool send_command(int socket, const Command& command, std::span<const int> descriptors = {});
+/// Waits. Empty if the other side is gone. The last descriptors are missing if this process had
+/// no room for them.
+std::optional<Command> receive_command(int socket, std::vector<Descriptor>& attached);
+
+/// What a runner tells its worker.
+enum class Notice : std::uint8_t { idle, blob };
+
+/// False if the other side is gone.
+bool send_idle(int socket);
+/// Waits for room. Throws a LimitError.
+void send_blob(int socket, int descriptor);
+
+struct Heard {
+  std::optional<Notice> notice;  ///< Empty if there is none yet.
+  Descriptor blob;               ///< Empty too if this process had no room for it.
+  bool closed = false;
+};
+
+/// Never waits.
+Heard receive_notice(int socket);
 
 }  // namespace kernelcast::worker::mailbox

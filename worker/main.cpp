@@ -2,12 +2,56 @@
 #include <CLI/CLI.hpp>
 #include <unistd.h>
 
+#include "kernel_registry/cache_limit.hpp"
 #include "kernel_registry/native_cache.hpp"
 #include "support/host.hpp"
 #include "support/log.hpp"
 #include "support/programs.hpp"
 #include "wire/limits.hpp"
+#include "worker/resources.hpp"
 #include "worker/shell.hpp"
+
+namespace kernelcast::worker {
+namespace {
+
+std::uint64_t memory_limit_bytes(const std::optional<std::string>& given) {
+  if (!given) return available_memory_bytes() / 2;
+  const std::uint64_t bytes = parse_size(*given, "--memory");
+  if (bytes < wire::mebibyte) {
+    throw ArgumentError(fmt::format(
+        "--memory is {}, but must be at least 1M; give a size with its unit, such as 8G", *given));
+  }
+  return bytes;
+}
+
+/// Now, and not hours later when the first value spills.
+void check_spill_dir(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && ::access(folder.c_str(), W_OK | X_OK) != 0)
+    error.assign(errno, std::generic_category());
+  if (error) {
+    throw ArgumentError(
+        fmt::format("can't write to --spill-dir {}: {}", folder.string(), error.message()));
+  }
+}
+
+void add_value_flags(CLI::App& app, Options& options, std::optional<std::string>& memory) {
+  app.add_option(
+         "--memory", memory,
+         "Memory for large values, such as 8G; the rest spill to disk. Default: half of the host's")
+      ->type_name("SIZE");
+  app.add_option("--spill-dir", options.spill_dir,
+                 "Where they spill. Default: under the cache folder")
+      ->type_name("DIR");
+  app.add_option("--listen", options.listen,
+                 "Where other hosts fetch large values, or 'none'. Default: a free port on the "
+                 "address that reaches the scheduler")
+      ->type_name("HOST:PORT");
+}
+
+}  // namespace
+}  // namespace kernelcast::worker
 
 int main(int argc, char** argv) {
   using namespace kernelcast;
@@ -34,6 +78,8 @@ int main(int argc, char** argv) {
   app.add_option("--cpu", options.cpu,
                  "Compile for this level, such as x86-64-v3, and not for this host's own CPU")
       ->type_name("LEVEL");
+  std::optional<std::string> memory;
+  worker::add_value_flags(app, options, memory);
   bool cache_warned = false;
   app.add_flag("--cache-warned", cache_warned)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
@@ -55,6 +101,12 @@ int main(int argc, char** argv) {
     }
     if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
     if (cache_warned) CacheFolder(options.cache_dir).mute();
+    options.memory_bytes = worker::memory_limit_bytes(memory);
+    if (options.spill_dir.empty()) {
+      options.spill_dir = options.cache_dir / "spill";
+    } else {
+      worker::check_spill_dir(options.spill_dir);
+    }
     worker::run(options);
   });
 }

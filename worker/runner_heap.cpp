@@ -20,13 +20,14 @@ void keep_freed_memory() {
   ::mallopt(M_TRIM_THRESHOLD, max_kept_bytes);
 }
 
-void release_freed_memory_if_quiet(int socket) {
+bool release_freed_memory_if_quiet(int socket) {
   pollfd watched{socket, POLLIN, 0};
   int ready = 0;
   do {
     ready = ::poll(&watched, 1, quiet_ms);
   } while (ready < 0 && errno == EINTR);
   if (ready == 0) ::malloc_trim(0);
+  return ready == 0;
 }
 
 }  // namespace kernelcast::worker

@@ -7,7 +7,8 @@ namespace kernelcast::worker {
 /// Stops malloc from giving back after each task what the next would take again.
 void keep_freed_memory();
 
-/// Waits a second at most for `socket` to be readable. If it isn't, gives back the freed memory.
-void release_freed_memory_if_quiet(int socket);
+/// Waits a second at most for `socket` to be readable. If it isn't, gives back the freed memory,
+/// and returns true.
+bool release_freed_memory_if_quiet(int socket);
 
 }  // namespace kernelcast::worker

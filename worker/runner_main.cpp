@@ -1,103 +1,80 @@
 // kernelcast-runner: the process that a slot's kernels run in. Only a worker starts one.
 #include <csignal>
 #include <cstdlib>
-#include <memory>
 #include <unordered_map>
 #include <utility>
 
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "kernel_registry/crash_site.hpp"
-#include "kernel_registry/loader.hpp"
 #include "support/log.hpp"
 #include "support/origin.hpp"
 #include "support/process.hpp"
 #include "support/programs.hpp"
-#include "wire/limits.hpp"
-#include "worker/mailbox.hpp"
+#include "worker/lazy_kernel.hpp"
 #include "worker/output_marker.hpp"
+#include "worker/resources.hpp"
+#include "worker/result_sink.hpp"
 #include "worker/runner_heap.hpp"
+#include "worker/runner_inputs.hpp"
 #include "worker/shared_memory.hpp"
 
 namespace kernelcast::worker {
 namespace {
 
-/// A kernel's assertion hook has no other way to reach the board.
-mailbox::Board* assertion_board = nullptr;
-
-/// Loaded by its first task, so that a static constructor's crash has a task to blame.
-class LazyKernel {
- public:
-  explicit LazyKernel(Descriptor code) : code_(std::move(code)) {}
-
-  /// Static constructors count towards a timeout, and the setup function doesn't.
-  CallOutcome run(const mailbox::Order& order, ByteSpan arguments, ByteSink& results,
-                  std::atomic<Time>& running_since) {
-    if (!caller_) {
-      if (order.timed) running_since = Clock::now();
-      auto failure = load();
-      running_since = Time();
-      if (failure) return {std::move(failure)};
-    }
-    kernel_->set_threads(static_cast<int>(order.threads));
-    if (auto failure = kernel_->set_up()) return {std::move(failure)};
-    if (order.timed) running_since = Clock::now();
-    if (order.rows == wire::broadcast_rows) return caller_->call_broadcast(arguments, results);
-    return order.rows == 0 ? caller_->call(arguments, results)
-                           : caller_->call_rows(arguments, order.rows, results);
-  }
-
- private:
-  /// A failure isn't kept: a library that was missing may be back for the next task.
-  std::optional<Failure> load() {
-    try {
-      kernel_.emplace(Descriptor(::fcntl(code_.get(), F_DUPFD_CLOEXEC, 0)),
-                      [](std::uint32_t label) { assertion_board->assertion = label + 1; });
-      caller_.emplace(*kernel_, wire::max_task_bytes);
-      code_.reset();
-      return std::nullopt;
-    } catch (const Error& error) {
-      return Failure{FailureKind::compile, error.what()};
-    }
-  }
-
-  Descriptor code_;
-  std::optional<LoadedKernel> kernel_;
-  std::optional<Caller> caller_;
-};
+using mailbox::Ending;
 
 class Runner {
  public:
-  Runner() {
+  explicit Runner(std::size_t spare_bytes) : segments_(spare_bytes / 2), inputs_(spare_bytes / 2) {
     // Programs that a kernel starts must not keep the worker's socket or memory open.
     for (const auto* file : {&socket_, &board_file_, &inbox_file_, &outbox_file_}) {
       ::fcntl(file->get(), F_SETFD, FD_CLOEXEC);
     }
-    assertion_board = &board_;
+    note_assertions_in(board_.assertion);
     note_crash_sites_in(board_.crash_site);
     keep_freed_memory();
   }
 
   /// Returns once the worker is gone.
   void serve() {
-    while (::send(socket_.get(), "", 1, MSG_NOSIGNAL) == 1 && wait_for_batch()) {
+    while (mailbox::send_idle(socket_.get()) && wait_for_batch()) {
       outbox_.clear();
       while (const auto index = claim()) run(*index);
+      end_batch();
     }
   }
 
  private:
   bool wait_for_batch() {
-    release_freed_memory_if_quiet(socket_.get());
-    Descriptor code;
-    while (const auto command = mailbox::receive_command(socket_.get(), code)) {
-      if (command->verb == mailbox::Command::Verb::run) return inbox_.cover(command->inbox_bytes);
-      kernels_.try_emplace(command->kernel, std::move(code));
-      code = {};
+    using Verb = mailbox::Command::Verb;
+    if (release_freed_memory_if_quiet(socket_.get())) release_spares();
+    std::vector<Descriptor> attached;
+    while (const auto command = mailbox::receive_command(socket_.get(), attached)) {
+      if (command->verb == Verb::load) {
+        attached.resize(1);
+        kernels_.try_emplace(command->kernel, std::move(attached.front()));
+        continue;
+      }
+      inputs_.add_blobs(*command, attached);
+      thrifty_ = command->thrifty;
+      if (command->verb == Verb::run) return inbox_.cover(command->inbox_bytes);
     }
     return false;
+  }
+
+  /// A runner that is kept busy with small tasks has no use for spares either.
+  void end_batch() {
+    if (inputs_.end_batch()) spares_used_ = Clock::now();
+    if (!spares_used_) return;
+    if (thrifty_ || Clock::now() - *spares_used_ > store::SegmentPool::patience) release_spares();
+  }
+
+  void release_spares() {
+    segments_.trim();
+    inputs_.trim();
+    spares_used_.reset();
   }
 
   std::optional<std::uint32_t> claim() {
@@ -113,18 +90,42 @@ class Runner {
   void run(std::uint32_t index) {
     const auto& order = reinterpret_cast<const mailbox::Order*>(inbox_.data())[index];
     outbox_.pad(ByteSink::alignment);
-    const std::size_t offset = outbox_.size();
-    const ByteSpan arguments(inbox_.data() + order.offset_bytes, order.size_bytes);
+    mailbox::Report report{.offset_bytes = outbox_.size()};
+    try {
+      report.ending = attempt(index, order, report);
+    } catch (const Error& error) {
+      report.ending = fail(failure_of(error, FailureKind::limit));
+    }
+    if (order.timed) board_.running_since = Time();
+    if (report.ending != Ending::stored) report.size_bytes = outbox_.size() - report.offset_bytes;
+    report.marked = static_cast<std::uint8_t>(output_.end_task(index, order.threads > 1));
+    board_.reports[index] = report;
+    board_.finished.store(index + 1, std::memory_order_release);
+  }
+
+  Ending attempt(std::uint32_t index, const mailbox::Order& order, mailbox::Report& report) {
+    const auto call = inputs_.gather(order, inbox_.data());
+    if (!call) return Ending::skipped;
+    ResultSink results(outbox_, segments_, mailbox::large_result_bytes(order.rows));
     const CallOutcome outcome =
-        kernels_.at(order.kernel).run(order, arguments, outbox_, board_.running_since);
+        kernels_.at(order.kernel).run(order, *call, results, board_.running_since);
     // A process that the kernel forked has left the kernel, and is no runner.
     if (origin_.forked()) ::_exit(outcome.failure ? 1 : 0);
-    if (order.timed) board_.running_since = Time();
-    if (outcome.failure) wire::encode_failure(outbox_, *outcome.failure);
-    board_.reports[index] = {offset, outbox_.size() - offset, outcome.run_ns,
-                             outcome.failure ? wire::Outcome::failure : wire::Outcome::value,
-                             static_cast<std::uint8_t>(output_.end_task(index, order.threads > 1))};
-    board_.finished.store(index + 1, std::memory_order_release);
+    report.run_ns = outcome.run_ns;
+    if (results.took_segment()) spares_used_ = Clock::now();
+    if (outcome.failure) return fail(*outcome.failure);
+    if (const store::Blob blob = results.finish()) {
+      mailbox::send_blob(socket_.get(), blob.descriptor());
+      report.size_bytes = blob.size();
+      return Ending::stored;
+    }
+    if (order.feeds) inputs_.add_result(index, outbox_.span().subspan(report.offset_bytes));
+    return Ending::value;
+  }
+
+  Ending fail(const Failure& failure) {
+    wire::encode_failure(outbox_, failure);
+    return Ending::failure;
   }
 
   Origin origin_;
@@ -137,6 +138,10 @@ class Runner {
   /// Read-only, so a kernel that writes to an input crashes before it harms another task's.
   Mapping inbox_{inbox_file_, Mapping::Access::read};
   SharedSink outbox_{outbox_file_};
+  store::SegmentPool segments_;
+  RunnerInputs inputs_;
+  std::optional<Time> spares_used_;  ///< Empty while there are none.
+  bool thrifty_ = false;
   OutputMarker output_{board_.token};
   std::unordered_map<KernelRef, LazyKernel> kernels_;
 };
@@ -162,17 +167,19 @@ extern "C" [[gnu::visibility("default")]] ssize_t write(int fd, const void* data
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-*)
 
+/// The arguments are `--parent PID --descriptors COUNT --spare BYTES`.
 int main(int argc, char** argv) {
   using namespace kernelcast;
   const std::string_view first = argc > 1 ? argv[1] : "";
-  if (argc != 3 || first != "--parent") {
+  if (argc != 7 || first != "--parent") {
     fmt::print("kernelcast-runner {}\n", version());
     if (first != "--version") fmt::print("Runs kernels for kernelcast-worker, which starts it.\n");
     return first == "--version" || first == "--help" ? 0 : 2;
   }
   follow_parent(static_cast<pid_t>(std::strtol(argv[2], nullptr, 10)), SIGKILL);
   try {
-    worker::Runner runner;
+    worker::set_descriptor_limit(std::strtoull(argv[4], nullptr, 10));
+    worker::Runner runner(std::strtoull(argv[6], nullptr, 10));
     runner.serve();
     // Kernels' static destructors have no task to answer for them, so they don't run.
     ::_exit(0);

@@ -1,13 +1,9 @@
 #include "worker/runner_pool.hpp"
 
-#include <cerrno>
 #include <csignal>
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <fmt/core.h>
-#include <sys/socket.h>
-
-#include "support/programs.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -20,8 +16,8 @@ constexpr std::size_t most_wasted_bytes = std::size_t{128} << 20;
 }  // namespace
 
 struct RunnerPool::Member {
-  Member(boost::asio::io_context& io, const std::filesystem::path& program)
-      : runner(program), socket(io, runner.socket()), output(io, runner.output().read_end()) {}
+  Member(boost::asio::io_context& io, const RunnerProcess::Settings& settings)
+      : runner(settings), socket(io, runner.socket()), output(io, runner.output().read_end()) {}
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
   ~Member() {
@@ -37,10 +33,11 @@ struct RunnerPool::Member {
   bool outdated = false;
 };
 
-RunnerPool::RunnerPool(boost::asio::io_context& io, SlotIndex count, Hooks hooks)
+RunnerPool::RunnerPool(boost::asio::io_context& io, SlotIndex count,
+                       RunnerProcess::Settings settings, Hooks hooks)
     : io_(io),
       hooks_(std::move(hooks)),
-      program_(find_program("kernelcast-runner")),
+      settings_(std::move(settings)),
       child_signals_(io, SIGCHLD),
       members_(count) {
   watch_children();
@@ -52,9 +49,9 @@ RunnerPool::~RunnerPool() {
   for (const auto& member : members_) member->runner.process().signal(SIGKILL);
 }
 
-void RunnerPool::start(SlotIndex slot, std::span<const Task> batch) {
+void RunnerPool::start(SlotIndex slot, const Batch& batch) {
   members_[slot]->idle = false;
-  members_[slot]->runner.start(batch, hooks_.find_code);
+  members_[slot]->runner.start(batch, hooks_.supplies);
 }
 
 std::size_t RunnerPool::seal(SlotIndex slot) { return members_[slot]->runner.seal(); }
@@ -99,7 +96,7 @@ bool RunnerPool::retire_if_due(SlotIndex slot) {
 }
 
 void RunnerPool::replace(SlotIndex slot) {
-  members_[slot] = std::make_shared<Member>(io_, program_);
+  members_[slot] = std::make_shared<Member>(io_, settings_);
   listen(slot);
   listen_to_output(slot);
 }
@@ -122,13 +119,12 @@ void RunnerPool::listen_to_output(SlotIndex slot) {
 
 void RunnerPool::on_readable(SlotIndex slot) {
   Member& member = *members_[slot];
-  char byte = 0;
-  const ssize_t count = ::recv(member.runner.socket(), &byte, 1, MSG_DONTWAIT);
+  const RunnerProcess::News news = member.runner.hear();
   // The socket closes when the runner dies, which SIGCHLD then reports, with the cause. A runner
   // whose kernel closed the socket exits at the end of its batch.
-  if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return;
+  if (news == RunnerProcess::News::closed) return;
   listen(slot);
-  if (count < 0) return;
+  if (news != RunnerProcess::News::idle) return;
 
   if (!std::exchange(member.was_ready, true)) stillbirths_ = 0;
   member.idle = true;
@@ -155,8 +151,8 @@ void RunnerPool::bury(SlotIndex slot, const ExitStatus& status) {
   OutputReader& output = members_[slot]->runner.output();
   output.read();
   if (!members_[slot]->was_ready && ++stillbirths_ > 3 * members_.size()) {
-    throw Error(
-        fmt::format("{} keeps ending at its start, with {}", program_.string(), status.describe()));
+    throw Error(fmt::format("{} keeps ending at its start, with {}", settings_.program.string(),
+                            status.describe()));
   }
   hooks_.on_died(slot, members_[slot]->runner.crash(status));
   output.end_batch();

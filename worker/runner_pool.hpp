@@ -18,17 +18,18 @@ namespace kernelcast::worker {
 class RunnerPool final : public Runners {
  public:
   struct Hooks {
-    RunnerProcess::FindCode find_code;
+    RunnerProcess::Supplies supplies;
     std::function<void(SlotIndex)> on_idle;
     std::function<void(SlotIndex, const Failure& crash)> on_died;
     /// After either of those two.
     std::function<void()> on_quiet;
   };
 
-  RunnerPool(boost::asio::io_context& io, SlotIndex count, Hooks hooks);
+  RunnerPool(boost::asio::io_context& io, SlotIndex count, RunnerProcess::Settings settings,
+             Hooks hooks);
   ~RunnerPool();
 
-  void start(SlotIndex slot, std::span<const Task> batch) override;
+  void start(SlotIndex slot, const Batch& batch) override;
   std::size_t seal(SlotIndex slot) override;
   std::size_t started(SlotIndex slot) override;
   std::optional<Time> running_since(SlotIndex slot) override;
@@ -54,7 +55,7 @@ class RunnerPool final : public Runners {
 
   boost::asio::io_context& io_;
   Hooks hooks_;
-  std::filesystem::path program_;
+  RunnerProcess::Settings settings_;
   boost::asio::signal_set child_signals_;
   std::vector<std::shared_ptr<Member>> members_;
   std::size_t stillbirths_ = 0;  ///< Runners in a row that died before they were ready.

@@ -4,19 +4,22 @@
 #include <csignal>
 #include <cstdlib>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/host.hpp"
 #include "wire/limits.hpp"
+#include "worker/inbox.hpp"
 
 namespace kernelcast::worker {
 namespace {
 
 using mailbox::Board;
 using mailbox::Claims;
-using mailbox::Order;
+using mailbox::Ending;
+using Verb = mailbox::Command::Verb;
 
 constexpr std::size_t first_box_bytes = std::size_t{256} << 10;
 /// Pages that are already mapped are several times faster to fill than new ones.
@@ -32,9 +35,22 @@ std::vector<std::string> library_settings() {
   return settings;
 }
 
+/// A file that could shrink would make this process fault as it reads the value.
+store::Blob checked_blob(Descriptor file, std::uint64_t size_bytes) {
+  if (!file) {
+    throw LimitError("the worker has no file descriptor left for the result; raise `ulimit -Hn`");
+  }
+  const int seals = ::fcntl(file.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 ||
+      (::fcntl(file.get(), F_GETFL) & O_ACCMODE) != O_RDONLY) {
+    throw FormatError("damaged its runner, which gave no sealed memory as the result");
+  }
+  return {std::move(file), size_bytes};
+}
+
 }  // namespace
 
-RunnerProcess::RunnerProcess(const std::filesystem::path& program)
+RunnerProcess::RunnerProcess(const Settings& settings)
     : sockets_(socket_pair(SOCK_SEQPACKET)),
       board_file_(shared_file("kernelcast-board", sizeof(Board))),
       inbox_file_(shared_file("kernelcast-inbox", first_box_bytes)),
@@ -43,8 +59,10 @@ RunnerProcess::RunnerProcess(const std::filesystem::path& program)
       board_(*reinterpret_cast<Board*>(board_mapping_.data())),
       inbox_(inbox_file_),
       outbox_(outbox_file_, Mapping::Access::read),
-      process_({.program = program,
-                .arguments = {"--parent", std::to_string(::getpid())},
+      process_({.program = settings.program,
+                .arguments = {"--parent", std::to_string(::getpid()), "--descriptors",
+                              std::to_string(settings.descriptors), "--spare",
+                              std::to_string(settings.spare_bytes)},
                 .environment = library_settings(),
                 .descriptors = {{STDOUT_FILENO, output_.write_end()},
                                 {STDERR_FILENO, output_.write_end()},
@@ -58,44 +76,67 @@ RunnerProcess::RunnerProcess(const std::filesystem::path& program)
   output_.close_write_end();
 }
 
-void RunnerProcess::write_inbox(std::span<const Task> batch) {
-  inbox_.clear();
-  inbox_.extend(batch.size() * sizeof(Order));
-  for (std::size_t index = 0; index < batch.size(); ++index) {
-    const Task& task = batch[index];
-    inbox_.pad(ByteSink::alignment);
-    inbox_.put_at(index * sizeof(Order), Order{inbox_.size(), task.arguments.size(), task.kernel,
-                                               task.rows, task.threads, task.timeout_s > 0});
-    inbox_.append(task.arguments.span());
+RunnerProcess::News RunnerProcess::hear() {
+  mailbox::Heard heard = mailbox::receive_notice(socket());
+  if (heard.closed) return News::closed;
+  if (heard.notice == mailbox::Notice::blob && results_.size() < expected_.size()) {
+    results_.push_back(std::move(heard.blob));
   }
+  return heard.notice == mailbox::Notice::idle ? News::idle : News::none;
 }
 
-void RunnerProcess::start(std::span<const Task> batch, const FindCode& find_code) {
-  using Verb = mailbox::Command::Verb;
+void RunnerProcess::start(const Batch& batch, const Supplies& supplies) {
   output_.begin_batch();
   board_.token = output_.token();
   board_.finished = 0;
-  board_.claims = Claims{0, static_cast<std::uint32_t>(batch.size())};
-  bool delivered = true;
+  board_.claims = Claims{0, static_cast<std::uint32_t>(batch.tasks.size())};
+  expected_.clear();
+  for (const Task& task : batch.tasks) expected_.push_back({task.rows, task.follows});
   try {
-    write_inbox(batch);
-  } catch (const LimitError& error) {
-    undelivered_ = Failure{FailureKind::limit, error.what()};
-    delivered = false;
+    write_inbox(inbox_, batch);
+    for (const Input& input : batch.inputs) {
+      if (input.place == Place::shelf && !inputs_.emplace_back(supplies.find_blob(input.name))) {
+        throw ClusterError("the worker has lost one of the task's inputs");
+      }
+    }
+    if (send_kernels(batch, supplies) && send_blobs_and_run(supplies.short_of_memory())) return;
+  } catch (const Error& error) {
+    undelivered_ = failure_of(error, FailureKind::limit);
   }
+  process_.signal(SIGKILL);
+}
+
+bool RunnerProcess::send_kernels(const Batch& batch, const Supplies& supplies) {
   std::optional<KernelRef> previous;
-  for (const Task& task : batch) {
+  for (const Task& task : batch.tasks) {
     if (std::exchange(previous, task.kernel) == task.kernel) continue;
     const auto [loaded, is_new] = loaded_.try_emplace(task.kernel);
     if (!std::exchange(loaded->second.wanted, true)) wasted_bytes_ -= loaded->second.memory_bytes;
     if (!is_new) continue;
     if (unmeasured_.empty()) bytes_before_loading_ = private_bytes();
     unmeasured_.push_back(task.kernel);
-    delivered = delivered &&
-                mailbox::send_command(socket(), {Verb::load, task.kernel}, find_code(task.kernel));
+    const int code = supplies.find_code(task.kernel);
+    if (!mailbox::send_command(socket(), {.verb = Verb::load, .kernel = task.kernel}, {&code, 1})) {
+      return false;
+    }
   }
-  if (!delivered || !mailbox::send_command(socket(), {Verb::run, {}, inbox_.size()})) {
-    process_.signal(SIGKILL);
+  return true;
+}
+
+bool RunnerProcess::send_blobs_and_run(bool thrifty) {
+  for (std::span<const store::Blob> rest = inputs_;;) {
+    mailbox::Command command{.thrifty = thrifty,
+                             .inbox_bytes = inbox_.size(),
+                             .blobs = std::min(rest.size(), mailbox::max_command_blobs)};
+    std::array<int, mailbox::max_command_blobs> descriptors{};
+    for (std::size_t blob = 0; blob < command.blobs; ++blob) {
+      descriptors[blob] = rest[blob].descriptor();
+      command.blob_bytes[blob] = rest[blob].size();
+    }
+    rest = rest.subspan(command.blobs);
+    if (!rest.empty()) command.verb = Verb::share;
+    const bool sent = mailbox::send_command(socket(), command, {descriptors.data(), command.blobs});
+    if (!sent || rest.empty()) return sent;
   }
 }
 
@@ -115,18 +156,64 @@ std::optional<Time> RunnerProcess::running_since() const {
 std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
   if (index >= board_.finished.load(std::memory_order_acquire)) return std::nullopt;
   const mailbox::Report report = board_.reports[index];
-  constexpr std::int64_t impossible_ns = std::int64_t{1} << 60;
-  std::size_t end = 0;
-  if (report.outcome > wire::Outcome::failure || report.size_bytes > wire::max_task_bytes ||
-      report.run_ns < 0 || report.run_ns > impossible_ns ||
-      __builtin_add_overflow(report.offset_bytes, report.size_bytes, &end) || !outbox_.cover(end)) {
-    return std::nullopt;
+  if (!is_possible(report, index)) return std::nullopt;
+  Runners::Result result{
+      .outcome = report.ending == Ending::failure ? wire::Outcome::failure : wire::Outcome::value,
+      .run_s = 1e-9F * static_cast<float>(report.run_ns),
+      .skipped = report.ending == Ending::skipped};
+  if (report.ending == Ending::stored) {
+    if (!take_blob(report.size_bytes, result)) return std::nullopt;
+  } else {
+    std::size_t end = 0;
+    if (__builtin_add_overflow(report.offset_bytes, report.size_bytes, &end) ||
+        !outbox_.cover(end)) {
+      return std::nullopt;
+    }
+    outbox_used_bytes_ = std::max(outbox_used_bytes_, end);
+    result.payload = {outbox_.data() + report.offset_bytes, report.size_bytes};
   }
-  outbox_used_bytes_ = std::max(outbox_used_bytes_, end);
-  return Runners::Result{report.outcome,
-                         {outbox_.data() + report.offset_bytes, report.size_bytes},
-                         1e-9F * static_cast<float>(report.run_ns),
-                         report.marked != 0 ? output_.take(static_cast<std::uint32_t>(index)) : ""};
+  if (report.marked != 0) result.output = output_.take(static_cast<std::uint32_t>(index));
+  return result;
+}
+
+bool RunnerProcess::is_possible(const mailbox::Report& report, std::size_t index) const {
+  constexpr std::int64_t impossible_ns = std::int64_t{1} << 60;
+  if (report.run_ns < 0 || report.run_ns > impossible_ns) return false;
+  const bool large = report.size_bytes >= mailbox::large_result_bytes(expected_[index].rows);
+  switch (report.ending) {
+    case Ending::value:
+      return !large;
+    case Ending::failure:
+      return report.size_bytes <= wire::max_task_bytes;
+    case Ending::stored:
+      return large && report.size_bytes <= wire::max_value_bytes;
+    case Ending::skipped:
+      return expected_[index].follows;
+  }
+  return false;
+}
+
+bool RunnerProcess::take_blob(std::uint64_t size_bytes, Runners::Result& result) {
+  // The blob was sent before the board told of it, so it is next unless the board is wrong. Then
+  // this may have taken the notice that the runner is idle, which must not go unanswered.
+  if (results_.empty()) hear();
+  if (results_.empty()) {
+    process_.signal(SIGKILL);
+    return false;
+  }
+  Descriptor file = std::move(results_.front());
+  results_.pop_front();
+  payload_.clear();
+  try {
+    result.blob = checked_blob(std::move(file), size_bytes);
+    result.outcome = wire::Outcome::stored;
+    payload_.put(size_bytes);
+  } catch (const Error& error) {
+    result.outcome = wire::Outcome::failure;
+    wire::encode_failure(payload_, failure_of(error, FailureKind::crashed));
+  }
+  result.payload = payload_.span();
+  return true;
 }
 
 std::size_t RunnerProcess::private_bytes() const {
@@ -153,6 +240,8 @@ void RunnerProcess::let_go(KernelRef kernel) {
 }
 
 void RunnerProcess::release_memory() {
+  inputs_.clear();
+  results_.clear();
   release_pages(inbox_file_, kept_box_bytes, inbox_.size());
   release_pages(outbox_file_, kept_box_bytes, std::exchange(outbox_used_bytes_, 0));
 }

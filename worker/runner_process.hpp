@@ -1,6 +1,7 @@
 // One runner as its worker sees it: a child process and the memory that they share.
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <unordered_map>
@@ -16,19 +17,34 @@ namespace kernelcast::worker {
 /// Trusts nothing that the runner writes, as a kernel may have written it.
 class RunnerProcess {
  public:
-  using FindCode = std::function<int(KernelRef)>;
+  struct Settings {
+    std::filesystem::path program;
+    std::uint64_t descriptors = 0;  ///< Its soft limit.
+    std::uint64_t spare_bytes = 0;  ///< Of shared memory that it may keep to use again.
+  };
+
+  /// Where a batch's code and large values come from.
+  struct Supplies {
+    std::function<int(KernelRef)> find_code;
+    std::function<store::Blob(ValueId)> find_blob;
+    std::function<bool()> short_of_memory;
+  };
+
+  enum class News : std::uint8_t { none, idle, closed };
 
   /// The runner ends with the thread that calls this.
-  explicit RunnerProcess(const std::filesystem::path& program);
+  explicit RunnerProcess(const Settings& settings);
 
-  /// Readable when the runner has become idle.
+  /// Readable when `hear` has something to take.
   [[nodiscard]] int socket() const { return sockets_.first.get(); }
+  /// Takes one notice, if there is any.
+  News hear();
   OutputReader& output() { return output_; }
   Process& process() { return process_; }
   [[nodiscard]] std::size_t kernels_loaded() const { return loaded_.size(); }
 
   /// These five are those of Runners. A batch that can't be delivered ends the runner.
-  void start(std::span<const Task> batch, const FindCode& find_code);
+  void start(const Batch& batch, const Supplies& supplies);
   std::size_t seal();
   [[nodiscard]] std::size_t started() const { return board_.claims.load().started; }
   [[nodiscard]] std::optional<Time> running_since() const;
@@ -40,7 +56,8 @@ class RunnerProcess {
   /// What kernels that were let go of took when they were loaded and set up.
   [[nodiscard]] std::size_t wasted_bytes() const { return wasted_bytes_; }
 
-  /// Gives back the memory of an unusually large batch, once its results have been read.
+  /// Lets go of a batch's large values, and of the boxes' memory if it was unusually large, once
+  /// its results have been read.
   void release_memory();
 
   /// The cause of its death, as the failure of the task that it was on.
@@ -52,8 +69,17 @@ class RunnerProcess {
     bool wanted = true;
   };
 
+  struct Expected {
+    std::uint32_t rows = 0;
+    bool follows = false;
+  };
+
   [[nodiscard]] std::size_t private_bytes() const;
-  void write_inbox(std::span<const Task> batch);
+  bool send_kernels(const Batch& batch, const Supplies& supplies);
+  bool send_blobs_and_run(bool thrifty);
+  [[nodiscard]] bool is_possible(const mailbox::Report& report, std::size_t index) const;
+  /// False if the runner sent no such blob.
+  bool take_blob(std::uint64_t size_bytes, Runners::Result& result);
 
   std::pair<Descriptor, Descriptor> sockets_;
   Descriptor board_file_;
@@ -64,6 +90,11 @@ class RunnerProcess {
   SharedSink inbox_;
   Mapping outbox_;
   std::size_t outbox_used_bytes_ = 0;
+  std::vector<Expected> expected_;  ///< Of each task of the batch.
+  /// The runner keeps only their mappings, which don't stop a segment from being used again.
+  std::vector<store::Blob> inputs_;
+  std::deque<Descriptor> results_;  ///< Large ones that have come, and haven't been asked for.
+  Buffer payload_;                  ///< Of the last large result.
   std::unordered_map<KernelRef, Loaded> loaded_;
   std::vector<KernelRef> unmeasured_;
   std::size_t bytes_before_loading_ = 0;

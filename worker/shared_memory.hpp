@@ -43,6 +43,8 @@ class SharedSink final : public ByteSink {
   /// `file` outlives this.
   explicit SharedSink(const Descriptor& file);
 
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+
  private:
   void grow(std::size_t capacity) override;
 

@@ -7,18 +7,23 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "support/log.hpp"
+#include "support/programs.hpp"
 #include "wire/connection.hpp"
 #include "worker/code_store.hpp"
 #include "worker/core.hpp"
+#include "worker/data_port.hpp"
+#include "worker/resources.hpp"
 #include "worker/runner_pool.hpp"
+#include "worker/value_store.hpp"
 
 namespace kernelcast::worker {
 namespace {
 
 class Shell final : wire::Connection::Listener {
  public:
-  Shell(const Options& options, const wire::ClusterFile& cluster)
+  Shell(const Options& options, const wire::ClusterFile& cluster, std::uint64_t runner_descriptors)
       : options_(options),
+        memory_(options.memory_bytes, options.slots),
         signals_(io_, SIGINT, SIGTERM),
         timer_(io_),
         code_(
@@ -28,10 +33,18 @@ class Shell final : wire::Connection::Listener {
               on_quiet();
             },
             [this] { runners_.retire_all(); }),
-        runners_(io_, options.slots, runner_hooks()),
-        core_(
-            {options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu},
-            code_, runners_),
+        storage_(io_, depot_options(cluster),
+                 [this](const auto& event) {
+                   event(core_.values());
+                   on_quiet();
+                 }),
+        runners_(
+            io_, options.slots,
+            {find_program("kernelcast-runner"), runner_descriptors, memory_.runner_spare_bytes},
+            runner_hooks()),
+        core_({options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu,
+               storage_.location()},
+              code_, storage_, runners_),
         connection_(io_, cluster, *this) {}
 
   void run() {
@@ -47,14 +60,25 @@ class Shell final : wire::Connection::Listener {
   }
 
  private:
+  [[nodiscard]] store::Depot::Options depot_options(const wire::ClusterFile& cluster) const {
+    return {.cluster = cluster,
+            .serves_host = true,
+            .listen = choose_data_port(options_.listen, cluster),
+            .shelf = {.memory_bytes = memory_.shelf_bytes, .spill_folder = options_.spill_dir}};
+  }
+
   RunnerPool::Hooks runner_hooks() {
-    return {.find_code = [this](KernelRef kernel) { return code_.code_of(kernel); },
-            .on_idle = [this](SlotIndex slot) { core_.slots().on_runner_idle(slot); },
-            .on_died =
-                [this](SlotIndex slot, const Failure& crash) {
-                  core_.slots().on_runner_died(slot, crash, Clock::now());
-                },
-            .on_quiet = [this] { on_quiet(); }};
+    return {
+        .supplies = {.find_code = [this](KernelRef kernel) { return code_.code_of(kernel); },
+                     .find_blob = [this](ValueId value) { return storage_.find(value); },
+                     .short_of_memory =
+                         [this] { return storage_.counts().memory_bytes > memory_.thrifty_bytes; }},
+        .on_idle = [this](SlotIndex slot) { core_.slots().on_runner_idle(slot); },
+        .on_died =
+            [this](SlotIndex slot, const Failure& crash) {
+              core_.slots().on_runner_died(slot, crash, Clock::now());
+            },
+        .on_quiet = [this] { on_quiet(); }};
   }
 
   void on_envelope(const Bytes& envelope) override {
@@ -74,6 +98,7 @@ class Shell final : wire::Connection::Listener {
   void on_quiet() override {
     const bool dismissed = core_.phase() == Core::Phase::dismissed;
     if (!dismissed) core_.slots().advance(Clock::now());
+    if (core_.phase() == Core::Phase::working) core_.values().report_counts();
     if (!core_.outbox().empty()) connection_.send(core_.outbox().take());
     if (dismissed) return io_.stop();
     if (const auto due = core_.slots().deadline()) wake_at(*due);
@@ -93,12 +118,14 @@ class Shell final : wire::Connection::Listener {
   }
 
   Options options_;
+  MemoryPlan memory_;
   boost::asio::io_context io_{1};
   boost::asio::signal_set signals_;
   boost::asio::steady_timer timer_;
   bool timer_set_ = false;
   std::string loss_;
   CodeStore code_;
+  ValueStore storage_;
   RunnerPool runners_;
   Core core_;
   wire::Connection connection_;
@@ -107,7 +134,7 @@ class Shell final : wire::Connection::Listener {
 }  // namespace
 
 void run(const Options& options) {
-  Shell(options, wire::read_cluster_file(options.cluster_file)).run();
+  Shell(options, wire::read_cluster_file(options.cluster_file), raise_descriptor_limit()).run();
 }
 
 }  // namespace kernelcast::worker

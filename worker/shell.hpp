@@ -14,6 +14,10 @@ struct Options {
   std::uint32_t slots = 1;
   std::filesystem::path cache_dir;
   std::string cpu;  ///< A level to compile for, or empty for this host's own CPU.
+  /// The data port: HOST:PORT, "none", or empty for the default.
+  std::string listen;
+  std::uint64_t memory_bytes = 0;
+  std::filesystem::path spill_dir;
   Supervision supervision;
 };
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "worker/batch_builder.hpp"
 #include "worker/excerpt.hpp"
 
 namespace kernelcast::worker {
@@ -16,32 +17,44 @@ constexpr int most_false_starts = 3;
 
 }  // namespace
 
-Slots::Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox)
-    : runners_(runners), outbox_(outbox), slots_(count) {}
+Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox)
+    : runners_(runners), values_(values), outbox_(outbox), slots_(count) {}
 
 void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
   if (head.options.threads == 0 || head.options.threads > slots_.size()) {
     throw FormatError("a task asks for slots that this worker doesn't have");
   }
+  enqueue_released(now);
   for (ByteReader reader(records.span()); !reader.done();) {
     const wire::TaskRecord record = wire::read_task(reader);
-    queue_.push_back({.client = head.client,
-                      .id = record.task,
-                      .kernel = head.kernel,
-                      .rows = record.rows,
-                      .threads = head.options.threads,
-                      .attempt = record.attempt,
-                      .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
-                      .timeout_s = head.options.timeout_s,
-                      .arrived = now,
-                      .arguments = records.slice(record.arguments)});
-    queue_cost_ns_ += queue_.back().cost_ns;
+    Task task{.client = head.client,
+              .id = record.task,
+              .kernel = head.kernel,
+              .rows = record.rows,
+              .threads = head.options.threads,
+              .attempt = record.attempt,
+              .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
+              .timeout_s = head.options.timeout_s,
+              .arrived = now,
+              .queued = now,
+              .arguments = records.slice(record.arguments),
+              .references = {reinterpret_cast<const wire::Reference*>(record.references.data()),
+                             record.references.size() / sizeof(wire::Reference)}};
+    if (values_.has_inputs_of(task)) {
+      enqueue(std::move(task));
+    } else {
+      values_.hold(std::move(task));
+    }
   }
 }
 
 void Slots::on_cancel(const wire::Cancel& head, ByteSpan records) {
   std::vector<wire::TaskId> ids;
-  for (ByteReader reader(records); !reader.done();) ids.push_back(reader.get<wire::TaskId>());
+  for (ByteReader reader(records); !reader.done();) {
+    const auto id = reader.get<wire::TaskId>();
+    if (!values_.held().take({head.client, id})) ids.push_back(id);
+  }
+  if (ids.empty()) return;
   std::ranges::sort(ids);
   const auto named = [&](const Task& task) {
     return task.client == head.client && std::ranges::binary_search(ids, task.id);
@@ -50,13 +63,13 @@ void Slots::on_cancel(const wire::Cancel& head, ByteSpan records) {
   for (SlotIndex index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
     bool affected = false;
-    for (Task& task : std::span(slot.batch).subspan(slot.reported)) {
+    for (Task& task : std::span(slot.batch.tasks).subspan(slot.reported)) {
       if (named(task)) task.cancelled = affected = true;
     }
     if (!affected || slot.phase == Phase::killed) continue;
     // Sealed first, so that the kill can't hit the next task of the batch.
     seal(index);
-    if (slot.reported < slot.batch.size() && slot.batch.back().cancelled) kill(index);
+    if (slot.reported < slot.batch.tasks.size() && slot.batch.tasks.back().cancelled) kill(index);
   }
   std::erase_if(queue_, [&](const Task& task) {
     if (!named(task)) return false;
@@ -69,7 +82,7 @@ void Slots::on_runner_idle(SlotIndex index) {
   Slot& slot = slots_[index];
   if (slot.phase == Phase::killed || slot.phase == Phase::idle) return;
   report_finished(index);
-  if (slot.reported < slot.batch.size()) {
+  if (slot.reported < slot.batch.tasks.size()) {
     // Only a kernel that wrote over the runner's own memory leaves a result missing.
     runners_.kill(index);
     return;
@@ -86,16 +99,17 @@ void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
   Slot& slot = slots_[index];
   std::erase(idle_, index);
   int false_starts = 0;
-  if (!slot.batch.empty()) {
+  if (!slot.batch.tasks.empty()) {
     report_finished(index);
     const std::size_t started = runners_.started(index);
     false_starts = started == 0 ? slot.false_starts + 1 : 0;
     // A runner that died between two tasks was not on either, unless that keeps happening.
-    if (slot.reported < slot.batch.size() &&
+    if (slot.reported < slot.batch.tasks.size() &&
         (started > slot.reported || false_starts >= most_false_starts ||
          slot.phase == Phase::killed)) {
-      const Failure late{FailureKind::timeout, fmt::format("was stopped at its timeout of {} s",
-                                                           slot.batch[slot.reported].timeout_s)};
+      const Failure late{FailureKind::timeout,
+                         fmt::format("was stopped at its timeout of {} s",
+                                     slot.batch.tasks[slot.reported].timeout_s)};
       report_death(index, slot.phase == Phase::killed ? late : crash, now);
     }
     requeue_after(slot, slot.reported);
@@ -114,49 +128,73 @@ void Slots::advance(Time now) {
       enforce_timeout(index, now);
     }
   }
-  while (!queue_.empty() && idle_.size() >= borrowed_ + queue_.front().threads) {
+  enqueue_released(now);
+  while (can_start()) {
     start_batch(idle_.back(), now);
     idle_.pop_back();
   }
-  if (!queue_.empty() && now >= queue_.front().arrived + queue_patience) return_queue();
+  if (!queue_.empty() && now >= queue_.front().queued + queue_patience) return_queue();
 }
 
 std::optional<Time> Slots::deadline_of(const Slot& slot) {
   if (slot.phase == Phase::open) return slot.batch_began + batch_patience;
-  if (slot.phase != Phase::sealed || slot.reported == slot.batch.size()) return std::nullopt;
+  if (slot.phase != Phase::sealed || slot.reported == slot.batch.tasks.size()) return std::nullopt;
   constexpr double never_s = 1e9;
-  const std::chrono::duration<double> timeout(slot.batch.back().timeout_s);
+  const std::chrono::duration<double> timeout(slot.batch.tasks.back().timeout_s);
   if (timeout.count() <= 0 || timeout.count() > never_s) return std::nullopt;
   return slot.last_began + std::chrono::ceil<Clock::duration>(timeout);
 }
 
 std::optional<Time> Slots::deadline() const {
   std::optional<Time> first;
-  if (!queue_.empty()) first = queue_.front().arrived + queue_patience;
+  if (!queue_.empty()) first = queue_.front().queued + queue_patience;
   for (const Slot& slot : slots_) {
     if (const auto due = deadline_of(slot)) first = std::min(*due, first.value_or(*due));
   }
   return first;
 }
 
+void Slots::enqueue(Task&& task) {
+  queue_cost_ns_ += task.cost_ns;
+  queue_.push_back(std::move(task));
+}
+
+void Slots::enqueue_released(Time now) {
+  while (auto task = values_.held().take_released()) {
+    task->queued = now;
+    enqueue(std::move(*task));
+  }
+}
+
+void Slots::requeue(Task&& task) {
+  if (task.cancelled) return;
+  task.feeds = task.follows = false;
+  if (!values_.has_inputs_of(task)) return values_.hold(std::move(task));
+  queue_cost_ns_ += task.cost_ns;
+  queue_.push_front(std::move(task));
+}
+
+bool Slots::can_start() {
+  for (; !queue_.empty() && !values_.has_inputs_of(queue_.front()); queue_.pop_front()) {
+    queue_cost_ns_ -= queue_.front().cost_ns;
+    values_.hold(std::move(queue_.front()));
+  }
+  return !queue_.empty() && idle_.size() >= borrowed_ + queue_.front().threads &&
+         !values_.crowded();
+}
+
 void Slots::start_batch(SlotIndex index, Time now) {
   Slot& slot = slots_[index];
   const std::uint64_t share_ns =
       std::clamp(queue_cost_ns_ / (idle_.size() - borrowed_), least_batch_ns, most_batch_ns);
-  std::vector<KernelRef> kernels;
-  for (std::uint64_t cost_ns = 0; !queue_.empty() && slot.batch.size() < max_batch_tasks;) {
-    Task& task = queue_.front();
-    cost_ns += task.cost_ns;
-    if (std::ranges::find(kernels, task.kernel) == kernels.end()) kernels.push_back(task.kernel);
-    const bool alone = slot.borrowed > 0 || task.threads > 1;
-    if (!slot.batch.empty() && (alone || cost_ns > share_ns || kernels.size() > max_batch_kernels))
-      break;
-    queue_cost_ns_ -= task.cost_ns;
-    slot.borrowed = task.threads - 1;
-    slot.batch.push_back(std::move(task));
-    queue_.pop_front();
+  BatchBuilder builder(slot.batch, values_);
+  for (; !queue_.empty() && builder.fits(queue_.front(), share_ns); queue_.pop_front()) {
+    queue_cost_ns_ -= queue_.front().cost_ns;
+    builder.add(std::move(queue_.front()));
   }
-  slot.phase = slot.batch.size() == 1 ? Phase::sealed : Phase::open;
+  builder.add_followers(most_batch_ns, now);
+  slot.borrowed = slot.batch.tasks.front().threads - 1;
+  slot.phase = slot.batch.tasks.size() == 1 ? Phase::sealed : Phase::open;
   slot.batch_began = slot.last_began = now;
   borrowed_ += slot.borrowed;
   runners_.start(index, slot.batch);
@@ -165,23 +203,21 @@ void Slots::start_batch(SlotIndex index, Time now) {
 void Slots::seal(SlotIndex index) {
   Slot& slot = slots_[index];
   if (slot.phase == Phase::open) {
-    requeue_after(slot, std::min(runners_.seal(index), slot.batch.size()));
+    requeue_after(slot, std::min(runners_.seal(index), slot.batch.tasks.size()));
     slot.phase = Phase::sealed;
   }
   report_finished(index);
 }
 
 void Slots::requeue_after(Slot& slot, std::size_t kept) {
-  for (; slot.batch.size() > kept; slot.batch.pop_back()) {
-    if (slot.batch.back().cancelled) continue;
-    queue_cost_ns_ += slot.batch.back().cost_ns;
-    queue_.push_front(std::move(slot.batch.back()));
+  for (; slot.batch.tasks.size() > kept; slot.batch.tasks.pop_back()) {
+    requeue(std::move(slot.batch.tasks.back()));
   }
 }
 
 void Slots::report_finished(SlotIndex index) {
   Slot& slot = slots_[index];
-  while (slot.reported < slot.batch.size()) {
+  while (slot.reported < slot.batch.tasks.size()) {
     const auto result = runners_.result(index, slot.reported);
     if (!result) break;
     report(slot, *result);
@@ -189,17 +225,23 @@ void Slots::report_finished(SlotIndex index) {
 }
 
 void Slots::report(Slot& slot, const Runners::Result& result) {
-  const Task& task = slot.batch[slot.reported++];
+  Task& task = slot.batch.tasks[slot.reported++];
   const float queued_s = seconds_between(task.arrived, slot.batch_began) + slot.reported_run_s;
   slot.reported_run_s += result.run_s;
   if (task.cancelled) return;
+  // The scheduler never hears of a result before those of its inputs, of which one may be dropped.
+  if (task.follows && (result.skipped || !values_.has_inputs_of(task))) {
+    return requeue(std::move(task));
+  }
+  const bool kept = values_.on_result(task, result);
   outbox_.add(wire::Results{task.client}, wire::ResultRecord{.task = task.id,
                                                              .attempt = task.attempt,
                                                              .outcome = result.outcome,
                                                              .queued_s = queued_s,
                                                              .run_s = result.run_s,
                                                              .payload = result.payload,
-                                                             .output = bytes_of(result.output)});
+                                                             .output = bytes_of(result.output),
+                                                             .kept = kept});
 }
 
 void Slots::report_death(SlotIndex index, Failure failure, Time now) {

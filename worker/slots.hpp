@@ -8,6 +8,7 @@
 
 #include "wire/envelope.hpp"
 #include "worker/host.hpp"
+#include "worker/values.hpp"
 
 namespace kernelcast::worker {
 
@@ -20,7 +21,7 @@ class Slots {
   static constexpr std::chrono::milliseconds queue_patience{20};
 
   /// No slot takes a task before its first `on_runner_idle`.
-  Slots(SlotIndex count, Runners& runners, wire::Outbox& outbox);
+  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox);
 
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
   void on_cancel(const wire::Cancel& head, ByteSpan records);
@@ -45,7 +46,7 @@ class Slots {
 
   struct Slot {
     Phase phase = Phase::starting;
-    std::vector<Task> batch;
+    Batch batch;
     std::uint32_t borrowed = 0;  ///< Other slots that stay idle for its task's threads.
     std::size_t reported = 0;    ///< Tasks of the batch whose results have been sent.
     float reported_run_s = 0;
@@ -55,6 +56,12 @@ class Slots {
     int false_starts = 0;
   };
 
+  void enqueue(Task&& task);
+  void enqueue_released(Time now);
+  /// Ahead of the queue, unless it must be held again.
+  void requeue(Task&& task);
+  /// Holds the tasks at the front of the queue that have lost a value since they were queued.
+  bool can_start();
   void start_batch(SlotIndex index, Time now);
   void seal(SlotIndex index);
   void requeue_after(Slot& slot, std::size_t kept);
@@ -67,6 +74,7 @@ class Slots {
   [[nodiscard]] static std::optional<Time> deadline_of(const Slot& slot);
 
   Runners& runners_;
+  Values& values_;
   wire::Outbox& outbox_;
   std::vector<Slot> slots_;
   std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.

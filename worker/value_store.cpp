@@ -1,0 +1,68 @@
+#include "worker/value_store.hpp"
+
+#include <boost/asio/post.hpp>
+
+#include "store/memo.hpp"
+#include "support/log.hpp"
+
+namespace kernelcast::worker {
+namespace {
+
+/// A value that can't be read gets a digest that nothing else has: its tasks are not found among
+/// the memoized, and meet the trouble when they run.
+Digest digest_or_unique(store::Shelf& shelf, ValueId value) {
+  try {
+    if (const store::Blob blob = shelf.find(value)) return store::content_digest(blob.map().span());
+  } catch (const Error& error) {
+    log::warning("can't hash a value: {}", error.what());
+  }
+  const std::array chance{random_u64(), random_u64()};
+  return digest_of(std::as_bytes(std::span(chance)));
+}
+
+}  // namespace
+
+ValueStore::ValueStore(boost::asio::io_context& io, store::Depot::Options options, Deliver deliver)
+    : io_(io), deliver_(std::move(deliver)), depot_(with_callbacks(std::move(options))) {}
+
+store::Depot::Options ValueStore::with_callbacks(store::Depot::Options options) {
+  const auto report = [this] { post([](Values& values) { values.report_counts(); }); };
+  options.shelf.on_spilled = report;
+  return options;
+}
+
+void ValueStore::post(std::function<void(Values&)> event) {
+  boost::asio::post(io_, [this, event = std::move(event)] { deliver_(event); });
+}
+
+void ValueStore::keep(ValueId value, store::Blob blob) {
+  depot_.shelf().add(value, std::move(blob));
+}
+
+void ValueStore::fetch(const wire::Fetch& order, Ticket ticket) {
+  depot_.fetch(order.value, order.size_bytes, order.from,
+               [this, value = order.value, ticket](const std::string& trouble) {
+                 post([=](Values& values) { values.on_fetched(value, ticket, trouble); });
+               });
+}
+
+void ValueStore::push(ValueId value, const wire::Location& scheduler) {
+  const auto done = [this, value](const std::string& trouble) {
+    if (!trouble.empty()) post([=](Values& values) { values.on_push_failed(value, trouble); });
+  };
+  try {
+    depot_.push(value, find(value), scheduler, done);
+  } catch (const LimitError& error) {
+    done(error.what());
+  }
+}
+
+void ValueStore::hash(ValueId value) {
+  boost::asio::post(hasher_, [this, value] {
+    post([value, content = digest_or_unique(depot_.shelf(), value)](Values& values) {
+      values.on_hashed(value, content);
+    });
+  });
+}
+
+}  // namespace kernelcast::worker
