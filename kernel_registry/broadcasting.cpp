@@ -10,10 +10,10 @@ namespace {
 
 void check_can_have_axes(std::string_view role, const Port& port, std::size_t count) {
   if (count == 0) return;
-  if (port.type.is_string() || port.type.is_bytes()) {
+  if (port.type.is_opaque()) {
     throw ArgumentError(fmt::format(
         "{} {} is {}, and there are no arrays of those to broadcast; use map for many calls", role,
-        port.name, port.type.is_string() ? "a string" : "a bytes value"));
+        port.name, port.type.is_bytes() ? "a bytes value" : "a " + describe(port.type)));
   }
   if (port.type.rank + count > max_rank) {
     throw ArgumentError(fmt::format("{} {} would have {} axes, but the most is {}", role, port.name,

@@ -14,7 +14,8 @@ class Padding {
 
   [[nodiscard]] bool empty() const { return gaps_.empty() && nested_.empty(); }
 
-  /// Zeroes the padding of each element in `size_bytes` of them.
+  /// Zeroes the padding of each element in `size_bytes` of them, or in so many bytes of whole
+  /// lists.
   void clear(std::byte* elements, std::size_t size_bytes) const;
 
  private:
@@ -23,7 +24,11 @@ class Padding {
     std::size_t size_bytes;
   };
 
+  void clear_lists(std::byte* lists, std::size_t size_bytes) const;
+
   std::size_t element_bytes_;
+  /// Of a list whose items have padding, which is then the one in `nested_`.
+  Type list_;
   std::vector<Range> gaps_;
   /// The fields that have padding of their own, and where each lies.
   std::vector<Padding> nested_;

@@ -36,6 +36,11 @@ std::uint64_t check_field(const Field& field, const Element& record) {
 void check_element(const Element& element, std::size_t rank) {
   require(rank == 1 || (element.kind != Kind::text && element.kind != Kind::byte),
           "a string or a bytes value has other than one axis");
+  if (element.kind == Kind::list) {
+    const Type item = Type{element, 1}.item();
+    require(rank == 1 && item.rank > 0, "a list has other than one axis, or its items have none");
+    check_element(item.element, item.rank);
+  }
   if (element.kind != Kind::record) return;
   require(std::has_single_bit(element.alignment) && element.alignment <= ByteSink::alignment,
           "a struct's alignment is not a power of two up to 64");
@@ -100,6 +105,8 @@ void check_parameter(const Signature& signature, const Parameter& parameter) {
   require(parameter.role != Role::dimension || is_one_integer(parameter.type),
           "a dimension is not an integer");
   for (const Extent& extent : parameter.extents) {
+    require(!parameter.type.is_list() || (parameter.role == Role::input && extent.empty()),
+            "a list has a shape, or is written in place");
     require(parameter.role != Role::output || !extent.empty(), "an output has no length");
     check_extent(signature, extent);
   }

@@ -31,6 +31,11 @@ void put_count(ByteSink& sink, std::size_t count) { sink.put(static_cast<std::ui
 
 void pack_element(ByteSink& sink, const Element& element) {
   sink.put(element.kind);
+  if (element.kind == Kind::list) {
+    const Type item = Type{element, 1}.item();
+    pack_element(sink, item.element);
+    sink.put(item.rank);
+  }
   if (element.kind != Kind::record) return;
   sink.put(element.size_bytes);
   sink.put(element.alignment);
@@ -94,7 +99,13 @@ Enum get_enum(ByteReader& reader, Enum last, std::string_view what) {
 }
 
 Element unpack_element(ByteReader& reader, std::uint32_t nesting) {
-  const Kind kind = get_enum(reader, Kind::record, "kind of element");
+  const Kind kind = get_enum(reader, Kind::list, "kind of element");
+  if (kind == Kind::list) {
+    if (nesting != 0) throw FormatError("the signature has a list within a struct or a list");
+    Type item{unpack_element(reader, 1)};
+    item.rank = get_count(reader, max_rank, "axes in an array");
+    return Type::list_of(item).element;
+  }
   if (kind != Kind::record) return Element::of(kind);
   if (nesting == max_nesting) {
     throw FormatError(fmt::format("the signature nests structs over {} deep", max_nesting));

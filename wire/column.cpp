@@ -45,6 +45,8 @@ void check_lists(const Type& type, const ColumnView& column, std::size_t count) 
   for (std::size_t row = 0; row < count && offset < column.data.size(); ++row) {
     const auto size =
         static_cast<std::size_t>(column.extents[column.layout == Layout::list ? row : 0]);
+    if (count > 1 && size % type.element.alignment != 0)
+      throw FormatError("a packed list is cut short");
     check_list(type, column.data.subspan(offset, size));
     offset += size;
   }

@@ -22,7 +22,7 @@ void require(bool condition, const char* fault) {
 
 void check_list(const Type& type, ByteSpan bytes) {
   if (bytes.empty()) return;
-  require(bytes.size() % type.element.alignment == 0, "is cut short");
+  require(bytes.size() % number_bytes == 0, "is cut short");
   const Type item = type.item();
   const auto count = static_cast<std::size_t>(*count_in(bytes));
   const std::size_t shape_bytes = item.rank * number_bytes;
@@ -38,7 +38,8 @@ void check_list(const Type& type, ByteSpan bytes) {
     used += size.value_or(0) + nul_bytes;
     require(nul_bytes == 0 || bytes[used - 1] == std::byte{0}, "has a string with no final NUL");
   }
-  require(room - used < type.element.alignment, "is longer than its items");
+  // A list of packed structs may be read as one of their aligned twins, and the reverse.
+  require(room - used < ByteSink::alignment, "is longer than its items");
 }
 
 ListReader::ListReader(const Type& type, ValueView list) : item_(type.item()) {

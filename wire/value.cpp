@@ -47,7 +47,8 @@ ValueView unpack_value(ByteReader& reader, const Type& type) {
   if (type.is_string() && reader.get<char>() != '\0') {
     throw FormatError("a packed string has no final NUL");
   }
-  if (type.is_list()) check_list(type, {data, *size});
+  // A list that is only being passed over may be known without its items' type.
+  if (type.is_list() && !type.element.fields.empty()) check_list(type, {data, *size});
   return {data, extents};
 }
 

@@ -220,6 +220,17 @@ class Planner {
     axes_.emplace_back();
   }
 
+  void check_list_shape(const Declared& list, const Shape& shape) const {
+    if (shape.axes || !shape.trim.empty()) {
+      fail("{} ({}) is a list, which knows its own length and takes none from shapes", list.name,
+           list.spelling);
+    }
+    if (has_output_ && shape.direction.value_or(Role::input) != Role::input) {
+      fail("the list {} ({}) must come before the outputs that have shapes; move it, or return it",
+           list.name, list.spelling);
+    }
+  }
+
   void add(const Declared& declared) {
     const auto found = std::ranges::find(shapes_, declared.name, &Shape::name);
     if (declared.form == Form::function || declared.form == Form::state) {
@@ -228,6 +239,7 @@ class Planner {
     }
     const Shape shape = found != shapes_.end() ? *found : Shape{};
     Parameter parameter{.name = declared.name, .role = role_of(declared, shape)};
+    if (declared.is_list()) check_list_shape(declared, shape);
     auto axes = axes_of(declared, shape);
     parameter.type = type_of(declared, axes.size());
     ArgumentPlan& argument = plan_.arguments.emplace_back();

@@ -52,6 +52,11 @@ struct Declared {
     std::vector<bool> pointers;
     bool may_throw = true;
   } function{};
+
+  /// Of a list, which is a span or a vector: what holds each item's elements.
+  Form item_form = Form::object;
+
+  [[nodiscard]] bool is_list() const { return element.kind == Kind::list; }
 };
 
 struct Prototype {

@@ -1,5 +1,6 @@
 #include "kernel_registry/compiler/prototype_reader.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -127,6 +128,12 @@ class PrototypeReader {
     type = type.getNonReferenceType();
     const clang::QualType content = read_form(type, declared);
     declared.own_axes = declared.axes.size();
+    if (is_list(declared.form, content)) {
+      read_items(content, declared);
+      declared.writable = declared.form == Form::vector &&
+                          declared.passing == Passing::lvalue_reference && !type.isConstQualified();
+      return declared;
+    }
 
     std::vector<std::int64_t> fixed;
     const clang::QualType unit = elements_.peel(read_variable_axes(content, declared), fixed);
@@ -141,6 +148,36 @@ class PrototypeReader {
           !unit.isConstQualified() && (by_reference || declared.form != Form::object);
     }
     return declared;
+  }
+
+  static bool is_list(Form form, clang::QualType content) {
+    if (form != Form::span && form != Form::vector) return false;
+    if (content->isPointerType()) return is_plain_char(content->getPointeeType());
+    return std::ranges::any_of(containers, [&](const Container& container) {
+      return !arguments_of(content, container.space, container.name).empty();
+    });
+  }
+
+  void read_items(clang::QualType content, Declared& list) const {
+    const Declared item = read_value(content);
+    if (item.is_list()) throw UnsupportedType("a list holds strings or arrays, but no lists");
+    if (item.writable)
+      throw UnsupportedType("the items of a list can't be written; make their elements const");
+    const auto is_free = [](const Declared& each) {
+      return std::ranges::all_of(each.axes, &Formula::empty);
+    };
+    if (!is_free(list) || !is_free(item)) {
+      throw UnsupportedType(
+          "a list and its items can't have fixed lengths; for a fixed array, use a struct that "
+          "holds it");
+    }
+    const auto rank = static_cast<std::uint32_t>(item.axes.size());
+    const bool is_sequence = rank == 1 && item.kind_at_rank_one != item.element.kind;
+    list.element =
+        Type::list_of(is_sequence ? Type::of(item.kind_at_rank_one, 1) : Type{item.element, rank})
+            .element;
+    list.kind_at_rank_one = Kind::list;
+    list.item_form = item.form;
   }
 
   /// Sets the form and its own axes, and returns what it holds.

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "kernel_registry/compiler/list_code.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 
 namespace kernelcast::compiler {
@@ -124,6 +125,10 @@ class WrapperWriter {
   /// Declares a container over, or with a copy of, what is in `slot`.
   void construct(const Declared& declared, const std::string& type, const std::string& name,
                  std::uint32_t slot) {
+    if (declared.is_list()) {
+      line("{}", code_reading_list(declared, type, name, slot, is_setup()));
+      return;
+    }
     std::vector<std::string> lengths;
     lengths.reserve(declared.own_axes);
     for (std::size_t axis = 0; axis < declared.own_axes; ++axis) {
@@ -176,6 +181,10 @@ class WrapperWriter {
 
   /// Declares `elements` and `extents` for a value of rank 1 and up.
   void expose(const Declared& declared, const std::string& value) {
+    if (declared.is_list()) {
+      line("{}", code_writing_list(declared, value));
+      return;
+    }
     if (declared.form == Form::pointer) {
       line("const char* elements = {0} ? {0} : \"\";", value);
       line("const long long extents[] = {{(long long)__builtin_strlen(elements)}};");
