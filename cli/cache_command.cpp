@@ -1,6 +1,8 @@
 // `kernelcast cache`: shows, verifies and prunes this host's cache.
+#include <algorithm>
 #include <array>
 #include <ctime>
+#include <iterator>
 
 #include <fmt/format.h>
 
@@ -11,6 +13,7 @@
 #include "kernel_registry/cache_inventory.hpp"
 #include "kernel_registry/cache_limit.hpp"
 #include "kernel_registry/native_cache.hpp"
+#include "store/memo_file.hpp"
 
 namespace kernelcast::cli {
 namespace {
@@ -58,30 +61,65 @@ std::string table_of(const std::vector<ListedEntry>& entries) {
   return table;
 }
 
-Exit show(const fs::path& folder, bool json) {
-  const std::uint64_t limit_bytes = cache_limit_bytes();
-  const std::vector<ListedEntry> entries = list_cache(folder);
+/// One of the two folders, each of which has its own limit.
+struct Listing {
+  Listing(const fs::path& folder, const SizeSetting& limit)
+      : limit_bytes(limit.bytes()), entries(list_cache(folder)) {
+    for (const ListedEntry& entry : entries) size_bytes += entry.size_bytes;
+  }
+
+  [[nodiscard]] std::string summary() const {
+    return fmt::format("{} of {}, in {}", describe_size(size_bytes), describe_size(limit_bytes),
+                       entries_in_words(entries.size()));
+  }
+
+  [[nodiscard]] std::string json_members() const {
+    std::vector<std::string> objects;
+    objects.reserve(entries.size());
+    for (const ListedEntry& entry : entries) objects.push_back(json_of_entry(entry));
+    return fmt::format(R"("size_bytes": {}, "limit_bytes": {}, "entries": [{}])", size_bytes,
+                       limit_bytes, fmt::join(objects, ", "));
+  }
+
+  std::uint64_t limit_bytes;
+  std::vector<ListedEntry> entries;
   std::uint64_t size_bytes = 0;
-  for (const ListedEntry& entry : entries) size_bytes += entry.size_bytes;
-  if (!json) {
-    print(fmt::format("Folder: {}\nSize: {} of {}, in {}\n{}", printable(folder.string()),
-                      describe_size(size_bytes), describe_size(limit_bytes),
-                      entries_in_words(entries.size()),
-                      entries.empty() ? "" : "\n" + table_of(entries)));
+};
+
+Exit show(const fs::path& folder, bool json) {
+  const Listing code(folder, cache_size);
+  const Listing memo(store::memo_folder(folder), store::memo_size);
+  if (json) {
+    print(fmt::format(R"({{"folder": {}, {}, "memo": {{{}}}}})"
+                      "\n",
+                      json_string(folder.string()), code.json_members(), memo.json_members()));
     return Exit::done;
   }
-  std::vector<std::string> objects;
-  objects.reserve(entries.size());
-  for (const ListedEntry& entry : entries) objects.push_back(json_of_entry(entry));
-  print(fmt::format(R"({{"folder": {}, "size_bytes": {}, "limit_bytes": {}, "entries": [{}]}})"
-                    "\n",
-                    json_string(folder.string()), size_bytes, limit_bytes,
-                    fmt::join(objects, ", ")));
+  std::vector<ListedEntry> entries;
+  std::ranges::merge(code.entries, memo.entries, std::back_inserter(entries), std::greater(),
+                     &ListedEntry::used_s, &ListedEntry::used_s);
+  print(fmt::format("Folder: {}\nSize: {}\n{}{}", printable(folder.string()), code.summary(),
+                    memo.entries.empty() ? "" : "Memoized results: " + memo.summary() + "\n",
+                    entries.empty() ? "" : "\n" + table_of(entries)));
   return Exit::done;
 }
 
+Verification verify_both(const fs::path& folder) {
+  Verification found = verify_cache(folder);
+  Verification memo = verify_cache(store::memo_folder(folder),
+                                   [](const CacheFiles& files, const std::string& name) {
+                                     store::read_memo(files, name, false);
+                                   });
+  found.checked += memo.checked;
+  for (Verification::Damage& damage : memo.damaged) {
+    damage.name = store::memo_folder({}) / damage.name;
+    found.damaged.push_back(std::move(damage));
+  }
+  return found;
+}
+
 Exit verify(const fs::path& folder, bool json) {
-  const Verification found = verify_cache(folder);
+  const Verification found = verify_both(folder);
   std::vector<std::string> parts;
   parts.reserve(found.damaged.size());
   for (const auto& [name, problem, removed] : found.damaged) {
@@ -99,9 +137,25 @@ Exit verify(const fs::path& folder, bool json) {
   return found.damaged.empty() ? Exit::done : Exit::failed;
 }
 
-Exit prune(const fs::path& folder, std::uint64_t limit_bytes, bool json) {
-  const auto files = CacheFiles::open(folder);
-  const Pruned pruned = files ? prune_cache(*files, limit_bytes) : Pruned();
+Pruned prune_both(const fs::path& folder, const std::optional<std::string>& max_size) {
+  const auto limit_of = [&](const SizeSetting& setting) {
+    return max_size ? parse_size(*max_size, "--max-size") : setting.bytes();
+  };
+  Pruned all;
+  for (const auto& [path, limit_bytes] :
+       {std::pair(folder, limit_of(cache_size)),
+        std::pair(store::memo_folder(folder), limit_of(store::memo_size))}) {
+    const auto files = CacheFiles::open(path);
+    if (!files) continue;
+    const Pruned part = prune_cache(*files, limit_bytes);
+    all = {all.removed + part.removed, all.freed_bytes + part.freed_bytes, all.kept + part.kept,
+           all.kept_bytes + part.kept_bytes, all.trouble.empty() ? part.trouble : all.trouble};
+  }
+  return all;
+}
+
+Exit prune(const fs::path& folder, const std::optional<std::string>& max_size, bool json) {
+  const Pruned pruned = prune_both(folder, max_size);
   print(json ? fmt::format(R"({{"folder": {}, "removed": {}, "freed_bytes": {}, "kept": {}, )"
                            R"("size_bytes": {}}})"
                            "\n",
@@ -122,12 +176,7 @@ Exit cache_command(const Request& request) {
   if (request.cache_dir == "") throw ArgumentError("--cache-dir is empty; name a folder");
   const fs::path folder =
       fs::absolute(request.cache_dir ? fs::path(*request.cache_dir) : default_cache_dir());
-  if (request.action == "prune") {
-    return prune(
-        folder,
-        request.max_size ? parse_size(*request.max_size, "--max-size") : cache_limit_bytes(),
-        request.json);
-  }
+  if (request.action == "prune") return prune(folder, request.max_size, request.json);
   if (request.max_size) throw ArgumentError("--max-size goes with `kernelcast cache prune`");
   if (request.action == "verify") return verify(folder, request.json);
   if (request.action.empty() || request.action == "show") return show(folder, request.json);

@@ -44,15 +44,19 @@ std::vector<std::string> entry_names(const CacheFiles& files, std::string_view p
   return names;
 }
 
-std::optional<Verification::Damage> check(const CacheFiles& files, const std::string& name) {
+std::optional<Verification::Damage> check(const CacheFiles& files, const std::string& name,
+                                          const EntryCheck& read) {
   try {
     try {
-      std::ignore = files.read(name);
+      read(files, name);
       return std::nullopt;
     } catch (const DamagedEntry& damage) {
       files.discard(name, damage);
       return {{name, damage.what(), true}};
     }
+  } catch (const LimitError&) {
+    // The fault is this process's, not the entry's.
+    throw;
   } catch (const Error& error) {
     return {{name, error.what(), files.remove(name)}};
   }
@@ -98,12 +102,18 @@ std::vector<ListedEntry> list_cache(const std::filesystem::path& folder) {
 }
 
 Verification verify_cache(const std::filesystem::path& folder) {
+  return verify_cache(folder, [](const CacheFiles& files, const std::string& name) {
+    std::ignore = files.read(name);
+  });
+}
+
+Verification verify_cache(const std::filesystem::path& folder, const EntryCheck& read) {
   const auto files = CacheFiles::open(folder);
   if (!files) return {};
   Verification verification;
   for (const std::string& name : entry_names(*files)) {
     ++verification.checked;
-    if (auto damage = check(*files, name)) verification.damaged.push_back(std::move(*damage));
+    if (auto damage = check(*files, name, read)) verification.damaged.push_back(std::move(*damage));
   }
   return verification;
 }

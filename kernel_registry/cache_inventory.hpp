@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "kernel_registry/cache_files.hpp"
 #include "kernel_registry/definition.hpp"
 
 namespace kernelcast {
@@ -51,5 +53,10 @@ struct Verification {
 
 /// Checks every entry, and removes the damaged ones. Throws as `list_cache` does.
 Verification verify_cache(const std::filesystem::path& folder);
+
+/// Throws DamagedEntry.
+using EntryCheck = std::function<void(const CacheFiles& files, const std::string& name)>;
+/// Likewise, for a folder whose entries have another format.
+Verification verify_cache(const std::filesystem::path& folder, const EntryCheck& read);
 
 }  // namespace kernelcast

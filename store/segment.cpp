@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <fstream>
-#include <limits>
-#include <string>
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -140,19 +137,6 @@ void Segment::reclaim() {
   if (::mprotect(data_, mapped_bytes_, PROT_READ | PROT_WRITE) != 0) {
     throw_shortage(making, filled_bytes_);
   }
-}
-
-bool memory_is_available(std::size_t size_bytes) {
-  std::ifstream facts("/proc/meminfo");
-  std::size_t spare_kib = 0;
-  bool known = false;
-  std::string name;
-  for (std::size_t kib = 0; facts >> name >> kib;) {
-    known = known || name == "MemAvailable:";
-    if (name == "MemAvailable:" || name == "SwapFree:") spare_kib += kib;
-    facts.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  return !known || size_bytes / 1024 <= spare_kib;
 }
 
 }  // namespace kernelcast::store

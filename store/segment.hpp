@@ -48,7 +48,4 @@ class Segment {
   bool unread_ = true;
 };
 
-/// Whether the host has that much memory to spare, as far as it says.
-bool memory_is_available(std::size_t size_bytes);
-
 }  // namespace kernelcast::store

@@ -6,6 +6,7 @@
 
 #include "store/mapping.hpp"
 #include "store/segment.hpp"
+#include "store/spare_memory.hpp"
 
 namespace kernelcast::store {
 namespace {
@@ -73,9 +74,9 @@ struct SegmentPool::State {
 
   /// Throws a LimitError unless the host can spare `more_bytes` for a value of `size_bytes`.
   void make_room(std::size_t more_bytes, std::size_t size_bytes) {
-    if (memory_is_available(more_bytes)) return;
+    if (more_bytes <= spare_memory_bytes()) return;
     shed(0);
-    if (memory_is_available(more_bytes)) return;
+    if (more_bytes <= spare_memory_bytes()) return;
     errno = ENOMEM;
     throw_shortage("find shared memory for", size_bytes);
   }
@@ -145,7 +146,7 @@ void SegmentSink::grow(std::size_t capacity) {
   if (capacity > expected_bytes_) choose_segment(capacity);
   const std::size_t filled = segment_->filled_bytes();
   if (capacity / unasked_bytes > filled / unasked_bytes) {
-    pool_->make_room(std::max(capacity - filled, unasked_bytes), capacity);
+    pool_->make_room(std::max(capacity, filled) - filled, capacity);
   }
   try {
     segment_->fill(capacity);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "harness/programs.hpp"
+#include "harness/surroundings.hpp"
 #include "kernel_registry/cache_inventory.hpp"
 #include "kernel_registry/libraries.hpp"
 #include "kernel_registry/loader.hpp"
@@ -19,40 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Catch::Contains;
-
-/// What is logged while it lives.
-class Warnings {
- public:
-  Warnings() { ::dup2(file_.get(), STDERR_FILENO); }
-  Warnings(const Warnings&) = delete;
-  Warnings& operator=(const Warnings&) = delete;
-  ~Warnings() { ::dup2(original_.get(), STDERR_FILENO); }
-
-  [[nodiscard]] std::string text() const {
-    return std::string(text_of(read_file("/proc/self/fd/" + std::to_string(file_.get())).span()));
-  }
-  [[nodiscard]] std::ptrdiff_t count() const { return std::ranges::count(text(), '\n'); }
-
- private:
-  Descriptor original_{::dup(STDERR_FILENO)};
-  Descriptor file_ = memory_file("warnings");
-};
-
-/// Sets or unsets a variable of the environment while it lives.
-class Setting {
- public:
-  Setting(const char* name, const char* value) : name_(name) {
-    if (const char* before = std::getenv(name)) before_ = before;
-    value != nullptr ? ::setenv(name, value, 1) : ::unsetenv(name);
-  }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-  ~Setting() { before_ ? ::setenv(name_, before_->c_str(), 1) : ::unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 struct CacheFixture {
   Definition answering(int answer) {
@@ -67,6 +34,7 @@ struct CacheFixture {
     Buffer results;
     REQUIRE_FALSE(Caller(loaded, 100).call({}, results).failure);
     CHECK(ByteReader(results.span()).get<int>() == 42);
+    CHECK(code.libraries_digest == digest_of_libraries({}));
     return code.compiled;
   }
 
@@ -251,6 +219,23 @@ TEST_CASE_METHOD(CacheFixture, "A hit tells why its entry was compiled") {
   REQUIRE(listed.size() == 1);
   CHECK((listed[0].id == kernel.id && listed[0].reason == reason && listed[0].for_this_host));
   CHECK(native_entries(folder, answering(1).id.hex()).empty());
+}
+
+TEST_CASE("The digest of a kernel's libraries follows their content and not their place") {
+  const TemporaryFolder folder;
+  const auto digest_with = [&](const std::string& system_library, const std::string& place) {
+    Requirements requirements;
+    requirements.libraries = {system_library};
+    fs::create_directories(folder.path() / place);
+    const fs::path copy = folder.path() / place / "libmine.so";
+    fs::copy_file(find_libraries(requirements).front().path, copy);
+    requirements.libraries = {copy};
+    return digest_of_libraries(requirements);
+  };
+  const Digest first = digest_with("libm.so.6", "here");
+  CHECK(digest_with("libm.so.6", "there") == first);
+  CHECK(digest_with("libgcc_s.so.1", "other") != first);
+  CHECK(digest_of_libraries({}) != first);
 }
 
 TEST_CASE_METHOD(CacheFixture, "Code is not served once its library has changed or gone") {
