@@ -4,9 +4,9 @@
 #include <catch2/catch.hpp>
 
 #include "harness/kernels.hpp"
+#include "harness/processes.hpp"
 #include "harness/programs.hpp"
 #include "harness/waiting.hpp"
-#include "processes.hpp"
 #include "support/programs.hpp"
 
 using namespace kernelcast;

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "harness/kernels.hpp"
+#include "harness/processes.hpp"
 #include "harness/programs.hpp"
 #include "harness/waiting.hpp"
-#include "processes.hpp"
 #include "support/programs.hpp"
 #include "wire/cluster_file.hpp"
 

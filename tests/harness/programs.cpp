@@ -17,9 +17,11 @@ std::string content_of(const Descriptor& file) {
 }
 
 /// Ends with the test even if that is killed, and keeps quiet unless something is wrong.
-Command server(std::string_view program, std::vector<std::string> arguments) {
+Command server(std::string_view program, std::vector<std::string> arguments,
+               std::vector<std::string> environment) {
   arguments.insert(arguments.end(), {"--parent", std::to_string(::getpid())});
-  return {find_program(program), std::move(arguments), {"KERNELCAST_LOG=warning"}};
+  environment.insert(environment.begin(), "KERNELCAST_LOG=warning");
+  return {find_program(program), std::move(arguments), std::move(environment)};
 }
 
 }  // namespace
@@ -39,14 +41,17 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
   return path;
 }
 
-Cluster::Cluster(Transport transport) : transport_(transport) { restart_scheduler(); }
+Cluster::Cluster(Transport transport, std::vector<std::string> environment)
+    : transport_(transport), environment_(std::move(environment)) {
+  restart_scheduler();
+}
 
 void Cluster::restart_scheduler() {
   scheduler_.reset();
   std::filesystem::remove(file());
   std::vector<std::string> arguments{"--state-dir", file().parent_path()};
   if (transport_ == Transport::tcp) arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
-  scheduler_.emplace(server("kernelcast-scheduler", arguments));
+  scheduler_.emplace(server("kernelcast-scheduler", arguments, environment_));
   eventually([&] { return std::filesystem::exists(file()) || scheduler().poll(); });
   if (!std::filesystem::exists(file())) throw Error("the scheduler did not start");
 }
@@ -68,9 +73,7 @@ Process& Cluster::add_worker(const std::string& name, int slots, std::vector<std
   unless_given("--cache-dir", folder() / "cache" / name);
   unless_given("--cluster", file());
   more.insert(more.end(), {"--name", name, "--slots", std::to_string(slots)});
-  Command command = server("kernelcast-worker", std::move(more));
-  command.environment.insert(command.environment.end(), environment.begin(), environment.end());
-  return workers_.emplace_back(command);
+  return workers_.emplace_back(server("kernelcast-worker", std::move(more), environment));
 }
 
 }  // namespace kernelcast::testing

@@ -28,8 +28,8 @@ enum class Transport : std::uint8_t { ipc, tcp };
 /// A scheduler as a process of its own, on loopback, and the workers that are added to it.
 class Cluster {
  public:
-  /// Returns once the cluster file is there.
-  explicit Cluster(Transport transport = Transport::tcp);
+  /// Returns once the cluster file is there. `environment` is added to the scheduler's.
+  explicit Cluster(Transport transport = Transport::tcp, std::vector<std::string> environment = {});
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
@@ -47,6 +47,7 @@ class Cluster {
  private:
   TemporaryFolder folder_;
   Transport transport_;
+  std::vector<std::string> environment_;
   std::optional<Process> scheduler_;
   std::deque<Process> workers_;
 };

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,14 +24,19 @@ inline std::string status_field(const std::filesystem::path& folder, const std::
   return status >> word ? word : "";
 }
 
-inline std::vector<pid_t> descendants_of(pid_t parent) {
-  std::vector<pid_t> found;
+inline std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::multimap<std::string, pid_t> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    if (entry.is_symlink() || status_field(entry, "PPid") != std::to_string(parent)) continue;
-    found.push_back(std::stoi(entry.path().filename()));
-    for (const pid_t pid : descendants_of(found.back())) found.push_back(pid);
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") != std::string::npos) continue;
+    children.emplace(status_field(entry, "PPid"), std::stoi(name));
   }
-  return found;
+  std::vector<pid_t> family{ancestor};
+  for (std::size_t index = 0; index < family.size(); ++index) {
+    const auto [first, last] = children.equal_range(std::to_string(family[index]));
+    for (auto child = first; child != last; ++child) family.push_back(child->second);
+  }
+  return {family.begin() + 1, family.end()};
 }
 
 inline bool has_ended(pid_t pid) {
