@@ -28,6 +28,7 @@ ValueStore::ValueStore(boost::asio::io_context& io, store::Depot::Options option
 store::Depot::Options ValueStore::with_callbacks(store::Depot::Options options) {
   const auto report = [this] { post([](Values& values) { values.report_counts(); }); };
   options.shelf.on_spilled = report;
+  options.on_counts_changed = report;
   return options;
 }
 

@@ -45,8 +45,8 @@ TEST_CASE("kernels compile one at a time and those with waiting tasks first") {
   for (const std::uint32_t ref : {1U, 2U, 3U}) rig.define_uncached(ref);
   rig.kernels.on_urge(KernelRef{3});
   CHECK(rig.builds == std::vector{1});
-  rig.kernels.on_built(KernelRef{1}, true, "new");
-  rig.kernels.on_built(KernelRef{3}, true, "new");
+  rig.kernels.on_built(KernelRef{1}, true, "new", {});
+  rig.kernels.on_built(KernelRef{3}, true, "new", {});
   CHECK(rig.builds == std::vector{1, 3, 2});
   CHECK(rig.last_report().counts.compilations == 2);
 }
@@ -55,7 +55,7 @@ TEST_CASE("a cached kernel is ready while another compiles") {
   Rig rig;
   rig.define_uncached(1);
   rig.kernels.on_define({KernelRef{2}});
-  rig.kernels.on_cache_hit(KernelRef{2}, "new");
+  rig.kernels.on_cache_hit(KernelRef{2}, "new", {});
   const auto report = rig.last_report();
   CHECK(report.kernel == KernelRef{2});
   CHECK(report.state == KernelState::ready);
@@ -87,7 +87,7 @@ TEST_CASE("a forgotten kernel isn't compiled and its late code is dropped") {
   rig.kernels.on_forget(KernelRef{1});
   rig.kernels.on_forget(KernelRef{2});
   rig.dropped.clear();
-  rig.kernels.on_built(KernelRef{1}, true, "new");
+  rig.kernels.on_built(KernelRef{1}, true, "new", {});
   CHECK(rig.dropped == std::vector{1});
   CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
   CHECK(rig.builds == std::vector{1, 3});
@@ -99,7 +99,19 @@ TEST_CASE("waiting for another process to compile holds up no other kernel") {
   for (std::uint32_t ref = 1; ref <= max_builds; ++ref)
     rig.kernels.on_build_waiting(KernelRef{ref});
   CHECK(rig.builds.size() == max_builds);
-  rig.kernels.on_built(KernelRef{1}, false, "new");
-  rig.kernels.on_built(KernelRef{2}, false, "new");
+  rig.kernels.on_built(KernelRef{1}, false, "new", {});
+  rig.kernels.on_built(KernelRef{2}, false, "new", {});
   CHECK(rig.builds.size() == max_builds + 1);
+}
+
+TEST_CASE("a kernel that is ready is reported with its libraries' digest") {
+  const Digest libraries = digest_of(bytes_of("libm 2.36"));
+  Rig rig;
+  rig.kernels.on_define({KernelRef{1}});
+  SECTION("from the cache") { rig.kernels.on_cache_hit(KernelRef{1}, "new", libraries); }
+  SECTION("built") {
+    rig.kernels.on_cache_miss(KernelRef{1});
+    rig.kernels.on_built(KernelRef{1}, GENERATE(true, false), "new", libraries);
+  }
+  CHECK(rig.last_report().libraries == libraries);
 }

@@ -1,9 +1,7 @@
 // The worker's decisions about tasks, with pretended runners and a made-up clock.
-#include "worker/slots.hpp"
-
 #include <catch2/catch.hpp>
 
-#include "harness/letters.hpp"
+#include "rig.hpp"
 
 using namespace kernelcast;
 using namespace kernelcast::testing;
@@ -11,91 +9,6 @@ using namespace kernelcast::worker;
 using namespace std::chrono_literals;
 
 namespace {
-
-class Rig final : Runners {
- public:
-  struct Runner {
-    Ids batch;
-    std::size_t started = 0;
-    std::size_t finished = 0;
-    bool killed = false;
-    std::string last_output;
-    std::optional<Time> since;
-  };
-
-  explicit Rig(SlotIndex count = 1) : runners(count), slots(count, *this, outbox_) {
-    for (SlotIndex slot = count; slot-- > 0;) slots.on_runner_idle(slot);
-  }
-
-  void submit(wire::TaskId first, wire::TaskId last, std::uint64_t expected_ns = 1000,
-              double timeout_s = 0, std::uint32_t threads = 1) {
-    Buffer records;
-    for (auto task = first; task <= last; ++task) write_record(records, wire::TaskRecord{task});
-    slots.on_tasks(
-        {.options = {.timeout_s = timeout_s, .threads = threads}, .expected_ns = expected_ns},
-        Bytes(std::move(records)), now);
-    pass(0s);
-  }
-
-  void cancel(wire::TaskId task) {
-    slots.on_cancel({}, as_bytes(std::span(&task, 1)));
-    pass(0s);
-  }
-
-  /// The runner has finished so many tasks, and is on the next.
-  void reach(SlotIndex slot, std::size_t finished) {
-    runners[slot].finished = finished;
-    runners[slot].started = finished + 1;
-    runners[slot].since = now;
-  }
-
-  void complete(SlotIndex slot) {
-    runners[slot].started = runners[slot].finished = runners[slot].batch.size();
-    slots.on_runner_idle(slot);
-    pass(0s);
-  }
-
-  void die_and_restart(SlotIndex slot) {
-    slots.on_runner_died(slot, {FailureKind::crashed, "boom"}, now);
-    runners[slot] = {};
-    slots.on_runner_idle(slot);
-    pass(0s);
-  }
-
-  void pass(Clock::duration time) {
-    now += time;
-    slots.advance(now);
-    inbox.deliver(outbox_);
-  }
-
-  Time now;
-  Inbox inbox;
-  std::vector<Runner> runners;
-
- private:
-  void start(SlotIndex slot, std::span<const Task> batch) override {
-    runners[slot] = {};
-    for (const Task& task : batch) runners[slot].batch.push_back(task.id);
-  }
-  std::size_t seal(SlotIndex slot) override {
-    runners[slot].batch.resize(std::max<std::size_t>(runners[slot].started, 1));
-    return runners[slot].batch.size();
-  }
-  std::size_t started(SlotIndex slot) override { return runners[slot].started; }
-  std::optional<Time> running_since(SlotIndex slot) override { return runners[slot].since; }
-  std::optional<Result> result(SlotIndex slot, std::size_t index) override {
-    return index < runners[slot].finished ? std::optional(Result{}) : std::nullopt;
-  }
-  std::string last_output(SlotIndex slot) override { return runners[slot].last_output; }
-  void kill(SlotIndex slot) override { runners[slot].killed = true; }
-
-  void let_go(KernelRef /*kernel*/) override {}
-
-  wire::Outbox outbox_;
-
- public:
-  Slots slots;
-};
 
 FailureKind kind_of(const wire::ResultRecord& result) {
   REQUIRE(result.outcome == wire::Outcome::failure);
