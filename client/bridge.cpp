@@ -1,6 +1,4 @@
 // The library's side of the functions that the public templates call.
-#include <algorithm>
-
 #include <boost/container/small_vector.hpp>
 #include <fmt/core.h>
 
@@ -8,14 +6,10 @@
 
 #include "client/completions.hpp"
 #include "client/declared_call.hpp"
-#include "client/session.hpp"
+#include "client/map_builder.hpp"
 
 namespace kernelcast::detail {
 namespace {
-
-ValueView view_of(ValueRef value) {
-  return {static_cast<const std::byte*>(value.data), value.extents};
-}
 
 [[noreturn]] void throw_row_failure(std::int64_t row, const Failure& failure) {
   throw_failure(in_row(row, failure), row);
@@ -58,7 +52,7 @@ void throw_wrong_length(std::size_t declared, std::size_t length) {
 TaskOptions merge(const TaskOptions& base, const TaskOptions& changes) {
   const auto pick = [&](auto member) { return changes.*member ? changes.*member : base.*member; };
   return {pick(&TaskOptions::timeout), pick(&TaskOptions::retries), pick(&TaskOptions::priority),
-          pick(&TaskOptions::threads)};
+          pick(&TaskOptions::threads), pick(&TaskOptions::memoize)};
 }
 
 std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
@@ -66,39 +60,6 @@ std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
   boost::container::small_vector<ValueView, 16> views;
   for (const ValueRef& argument : arguments) views.push_back(view_of(argument));
   return session.submit(kernel, {views.data(), views.size()}, options);
-}
-
-struct MapBuilder::State {
-  KernelHandle kernel;
-  Time began = Clock::now();
-  std::vector<Column> columns;
-
-  [[nodiscard]] const Type& next_type() const { return kernel->inputs()[columns.size()].type; }
-};
-
-MapBuilder::MapBuilder(const KernelHandle& kernel) : state_(std::make_unique<State>(kernel)) {}
-
-MapBuilder::~MapBuilder() = default;
-
-void MapBuilder::add_whole(ValueRef value) {
-  state_->columns.push_back(Column::whole(state_->next_type(), view_of(value)));
-}
-
-void MapBuilder::add_column() { state_->columns.emplace_back(state_->next_type()); }
-
-void MapBuilder::add_rows(ValueRef first, std::size_t count) {
-  Column& column = state_->columns.back();
-  const ValueView view = view_of(first);
-  if (count == 1) return column.append(view);
-  const ByteSpan data(view.data, count * size_bytes_of(column.type(), view.extents));
-  column.append({Layout::dense, data, view.extents}, static_cast<std::int64_t>(count));
-}
-
-std::shared_ptr<Job> MapBuilder::submit(Session& session, const TaskOptions& options) {
-  const std::int64_t rows = std::ranges::find_if(state_->columns, [](const Column& column) {
-                              return column.layout() != Layout::whole;
-                            })->rows();
-  return session.map(state_->kernel, std::move(state_->columns), rows, options, state_->began);
 }
 
 bool is_done(const Job& job) { return job.done(); }
@@ -126,7 +87,8 @@ Timing timing_of(const Job& job) { return job.timing(); }
 std::string output_of(const Job& job) { return job.output(); }
 
 void check(const Job& job) {
-  if (!job.is_map()) return void(job.payload());
+  if (const auto failure = job.failure()) throw_failure(*failure);
+  if (!job.is_map()) return;
   const auto& failures = job.rows().failures;
   if (!failures.empty()) throw_row_failure(failures.begin()->first, failures.begin()->second);
 }

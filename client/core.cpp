@@ -1,182 +1,14 @@
+// The client's connection: its opening and closing, its kernels, and its requests.
 #include "client/core.hpp"
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "client/completions.hpp"
-#include "client/remote_kernel.hpp"
 #include "support/overloaded.hpp"
-#include "wire/limits.hpp"
 
 namespace kernelcast::detail {
-namespace {
 
-/// Whether other rows may fare better than those that gave this failure.
-bool concerns_rows(FailureKind kind) {
-  return kind != FailureKind::compile && kind != FailureKind::cluster &&
-         kind != FailureKind::cancelled;
-}
-
-/// A worker has no labels, so what it says of wrong extents is worked out again here.
-Failure row_failure(const Ticket& ticket, MapPlan::Piece piece, const Failure& failure) {
-  try {
-    if (failure.kind == FailureKind::argument && piece.rows == 1) {
-      ticket.kernel->check_extents(ticket.map->plan.arguments_of(piece.first));
-    }
-  } catch (const ArgumentError& error) {
-    return {FailureKind::argument, error.what()};
-  }
-  return ticket.kernel->labelled(failure);
-}
-
-void add_timing(Ticket& ticket, const wire::ResultRecord& result, float round_trip_s) {
-  // A map waited as long as the first of its pieces to end.
-  if (ticket.worker == nullptr) {
-    ticket.queued_s = result.queued_s;
-    ticket.compile_s = result.compile_s;
-  }
-  ticket.run_s += result.run_s;
-  ticket.transfer_s +=
-      std::max(0.0F, round_trip_s - result.queued_s - result.compile_s - result.run_s);
-}
-
-void add_output(Ticket& ticket, MapPlan::Piece piece, const wire::ResultRecord& result) {
-  // The rows of a piece that failed will run again, and print again.
-  if (result.output.empty() || (piece.rows > 1 && result.outcome == wire::Outcome::failure)) return;
-  if (!ticket.printed) ticket.printed = std::make_unique<Printed>();
-  ticket.printed->add(piece.first, text_of(result.output));
-}
-
-}  // namespace
-
-Core::Core(wire::ClientId id) { outbox_.add(wire::ClientHello{id}); }
-
-bool Core::has_room(std::size_t argument_bytes) const {
-  const std::size_t cost_bytes = wire::window_cost_bytes(argument_bytes);
-  if (argument_bytes > limits_->max_task_bytes || cost_bytes > limits_->window_bytes) {
-    throw LimitError(fmt::format("its arguments are {} bytes, and one task may have {}",
-                                 argument_bytes,
-                                 std::min(limits_->max_task_bytes, limits_->window_bytes)));
-  }
-  return window_used_bytes_ + cost_bytes <= limits_->window_bytes;
-}
-
-wire::TaskId Core::send_task(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments,
-                             MapPlan::Piece piece, Time now) {
-  const wire::TaskId task = ++last_task_;
-  const std::size_t cost_bytes = wire::window_cost_bytes(arguments.size());
-  const auto rows =
-      ticket.broadcasts ? wire::broadcast_rows : static_cast<std::uint32_t>(piece.rows);
-  outbox_.add(wire::Tasks{.kernel = ticket.kernel->ref(), .options = options},
-              wire::TaskRecord{.task = task, .rows = rows, .arguments = arguments});
-  pending_.emplace(task, Pending{&ticket, now, cost_bytes, piece});
-  window_used_bytes_ += cost_bytes;
-  return task;
-}
-
-Core::Pending Core::take_pending(wire::TaskId task) {
-  const Pending pending = *pending_.find(task);
-  pending_.erase(task);
-  window_used_bytes_ -= pending.cost_bytes;
-  news_ = std::exchange(room_wanted_, false) || news_;
-  return pending;
-}
-
-void Core::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments, Time now) {
-  ticket.task = send_task(ticket, options, arguments, {}, now);
-}
-
-void Core::start_map(Ticket& ticket, Time now) {
-  maps_.insert(&ticket);
-  try {
-    feed(ticket, now);
-  } catch (...) {
-    cancel(ticket, now);
-    throw;
-  }
-}
-
-/// Sends the pieces that the map and the window have room for, and ends a map that is complete.
-void Core::feed(Ticket& ticket, Time now) {
-  Ticket::Map& map = *ticket.map;
-  while (const auto piece = map.plan.next(slots_)) {
-    piece_arguments_.clear();
-    map.plan.pack(*piece, piece_arguments_);
-    try {
-      if (!has_room(piece_arguments_.size())) {
-        if (!std::exchange(map.starved, true)) starved_.push_back(&ticket);
-        break;
-      }
-    } catch (const LimitError& error) {
-      map.plan.on_sent(*piece);
-      map.plan.on_failure(*piece, ticket.kernel->labelled({FailureKind::limit, error.what()}), 0);
-      continue;
-    }
-    wire::RunOptions options = map.options;
-    // Running a piece's parts is its retry.
-    if (piece->rows > 1) options.retries = 0;
-    map.tasks.insert(send_task(ticket, options, piece_arguments_.span(), *piece, now));
-    map.plan.on_sent(*piece);
-  }
-  map.rows_done.store(map.plan.rows_done(), std::memory_order_relaxed);
-  if (map.plan.finished()) finish(ticket);
-}
-
-void Core::feed_starved(Time now) {
-  while (!starved_.empty()) {
-    Ticket& ticket = *starved_.front();
-    starved_.pop_front();
-    ticket.map->starved = false;
-    const std::size_t others = starved_.size();
-    feed(ticket, now);
-    if (starved_.size() > others) break;
-  }
-}
-
-/// Takes the ticket's tasks back from the cluster.
-void Core::withdraw(Ticket& ticket) {
-  const auto withdraw_task = [&](wire::TaskId task) {
-    take_pending(task);
-    outbox_.add(wire::Cancel{}, task);
-  };
-  if (!ticket.map) return withdraw_task(ticket.task);
-  for (const wire::TaskId task : std::exchange(ticket.map->tasks, {})) withdraw_task(task);
-}
-
-void Core::cancel(Ticket& ticket, Time now) {
-  withdraw(ticket);
-  fail(ticket, {FailureKind::cancelled, "was cancelled"});
-  feed_starved(now);
-}
-
-void Core::watch(Ticket& ticket, Ticket::Watcher watcher) {
-  if (!ticket.watchers) ticket.watchers = std::make_unique<std::vector<Ticket::Watcher>>();
-  auto& watchers = *ticket.watchers;
-  if (watchers.size() == watchers.capacity()) {
-    std::erase_if(watchers, [](const Ticket::Watcher& old) { return old.completions.expired(); });
-  }
-  watchers.push_back(std::move(watcher));
-}
-
-void Core::fail(Ticket& ticket, const Failure& failure) {
-  ticket.failure = std::make_unique<Failure>(failure);
-  finish(ticket);
-}
-
-void Core::finish(Ticket& ticket) {
-  if (ticket.map) {
-    maps_.erase(&ticket);
-    if (ticket.map->starved) std::erase(starved_, &ticket);
-  }
-  news_ = news_ || ticket.awaited;
-  const auto watchers = std::move(ticket.watchers);
-  // The last touch: its owner may destroy it at once.
-  ticket.done.store(true, std::memory_order_release);
-  if (!watchers) return;
-  for (const Ticket::Watcher& watcher : *watchers) {
-    if (const auto completions = watcher.completions.lock()) completions->add(watcher.tag);
-  }
+Core::Core(wire::ClientId id, std::string host, Carrier& carrier) : id_(id), carrier_(&carrier) {
+  outbox_.add(wire::ClientHello{id, std::move(host)});
 }
 
 wire::RequestId Core::open_request() {
@@ -197,6 +29,10 @@ Core::Offered Core::offer(const wire::Identity& identity, Bytes body, bool confi
 }
 
 void Core::release(wire::KernelRef ref) {
+  if (const auto pin = pins_.find(ref); pin != pins_.end()) {
+    pin->second.released = true;
+    return;
+  }
   held_[static_cast<std::size_t>(ref)] = {};
   free_refs_.push_back(ref);
   outbox_.add(wire::Release{ref});
@@ -211,31 +47,41 @@ std::optional<wire::Message> Core::take_reply(wire::RequestId request) {
 void Core::stop_cluster() { outbox_.add(wire::Stop{}); }
 
 void Core::on_envelope(const Bytes& envelope, Time now) {
-  for (ByteReader reader(envelope.span()); !reader.done() && !closed_;) {
+  for (ByteReader reader(envelope.span()); !reader.done() && !gone_;) {
     wire::Received received = wire::read_message(reader);
-    std::visit(Overloaded{[&](wire::Results& head) { on_results(head, received.records, now); },
-                          [&](wire::Welcome& welcome) {
-                            limits_ = welcome;
-                            news_ = true;
-                          },
-                          [&](wire::Capacity& capacity) {
-                            slots_ = capacity.slots;
-                            for (Ticket* map : std::vector(maps_.begin(), maps_.end()))
-                              feed(*map, now);
-                          },
-                          [&](wire::Want& want) { on_want(want.id); },
-                          [&](wire::Done& reply) { on_reply(reply.request, reply); },
-                          [&](wire::Found& reply) { on_reply(reply.request, reply); },
-                          [&](wire::Explanation& reply) { on_reply(reply.request, reply); },
-                          [&](wire::StatusReply& reply) { on_reply(reply.request, reply); },
-                          [&](wire::Refused& reply) { on_reply(reply.request, reply); },
-                          [&](wire::Goodbye&) {
-                            dismissed_ = true;
-                            close({FailureKind::cluster, "the cluster was stopped"});
-                          },
-                          [&](auto& /*other*/) { wire::throw_unexpected(received.message); }},
-               received.message);
+    on_message(received, now);
+    settle(now);
   }
+}
+
+void Core::on_message(wire::Received& received, Time now) {
+  std::visit(Overloaded{[&](wire::Results& head) { on_results(head, received.records, now); },
+                        [&](wire::Welcome& welcome) {
+                          window_ = {welcome.window_bytes, welcome.max_task_bytes};
+                          scheduler_ = std::move(welcome.location);
+                          news_ = true;
+                        },
+                        [&](wire::Capacity& capacity) {
+                          slots_ = capacity.slots;
+                          for (Ticket* map : std::vector(maps_.begin(), maps_.end())) {
+                            feed(*map, now);
+                          }
+                        },
+                        [&](wire::Want& want) { on_want(want.id); },
+                        [&](wire::WantValue& want) { on_want_value(want.task); },
+                        [&](wire::Fetch& order) { on_fetch(order); },
+                        [&](wire::Lost& lost) { on_lost(lost.task, lost.failure); },
+                        [&](wire::Done& reply) { on_reply(reply.request, reply); },
+                        [&](wire::Found& reply) { on_reply(reply.request, reply); },
+                        [&](wire::Explanation& reply) { on_reply(reply.request, reply); },
+                        [&](wire::StatusReply& reply) { on_reply(reply.request, reply); },
+                        [&](wire::Refused& reply) { on_reply(reply.request, reply); },
+                        [&](wire::Goodbye&) {
+                          dismissed_ = true;
+                          close({FailureKind::cluster, "the cluster was stopped"});
+                        },
+                        [&](auto& /*other*/) { wire::throw_unexpected(received.message); }},
+             received.message);
 }
 
 void Core::on_reply(wire::RequestId request, wire::Message reply) {
@@ -251,70 +97,40 @@ void Core::on_want(const Digest& id) {
   if (held != held_.end()) outbox_.add(*held);
 }
 
-void Core::on_results(const wire::Results& head, ByteSpan records, Time now) {
-  const std::string* worker = &*worker_names_.insert(head.worker).first;
-  for (ByteReader reader(records); !reader.done();) {
-    const wire::ResultRecord result = wire::read_result(reader);
-    if (pending_.find(result.task) == nullptr) continue;  // It was cancelled.
-    const Pending pending = take_pending(result.task);
-    Ticket& ticket = *pending.ticket;
-    add_timing(ticket, result, seconds_between(pending.sent, now));
-    ticket.worker = worker;
-    try {
-      add_output(ticket, pending.piece, result);
-      if (!ticket.map) {
-        on_task_result(ticket, result);
-        continue;
-      }
-      ticket.map->tasks.erase(result.task);
-      if (on_piece_result(ticket, pending.piece, result)) feed(ticket, now);
-    } catch (const std::exception& error) {
-      // A kernel can write over its own result, and a result can outgrow this process's memory.
-      if (ticket.map) withdraw(ticket);
-      fail(ticket, {FailureKind::cluster, fmt::format("can't take its result: {}", error.what())});
-    }
-  }
-  feed_starved(now);
+std::vector<Ticket*> Core::unfinished() {
+  std::vector<Ticket*> tickets(maps_.begin(), maps_.end());
+  pending_.for_each([&](wire::TaskId /*task*/, const Pending& pending) {
+    if (pending.piece.rows == 0) tickets.push_back(pending.ticket);
+  });
+  return tickets;
 }
 
-void Core::on_task_result(Ticket& ticket, const wire::ResultRecord& result) {
-  if (result.outcome == wire::Outcome::failure) {
-    return fail(ticket, wire::decode_failure(result.payload));
+void Core::leave(const Failure& failure, Time now) {
+  if (closed_) return;
+  values_.for_each([&](wire::TaskId id, const Named& value) {
+    if (value.ticket == nullptr || !value.ticket->stored || value.ticket->stored->settled) return;
+    if (!value.passed || value.ticket->stored->asked) rescues_.push_back(id);
+  });
+  if (rescues_.empty()) return close(failure);
+  closed_ = failure;
+  news_ = true;
+  for (Ticket* ticket : unfinished()) {
+    withdraw(*ticket);
+    fail(*ticket, failure);
   }
-  if (result.payload.size() <= ticket.small_payload.size()) {
-    std::ranges::copy(result.payload, ticket.small_payload.begin());
-    ticket.small_bytes = static_cast<std::uint8_t>(result.payload.size());
-  } else {
-    ticket.large_payload = std::make_shared<Buffer>(result.payload);
-  }
-  finish(ticket);
-}
-
-bool Core::on_piece_result(Ticket& ticket, MapPlan::Piece piece, const wire::ResultRecord& result) {
-  MapPlan& plan = ticket.map->plan;
-  if (result.outcome == wire::Outcome::value) {
-    plan.on_value(piece, result.payload, result.run_s);
-    return true;
-  }
-  const Failure failure = wire::decode_failure(result.payload);
-  if (concerns_rows(failure.kind)) {
-    plan.on_failure(piece, row_failure(ticket, piece, failure), result.run_s);
-    return true;
-  }
-  withdraw(ticket);
-  fail(ticket, failure);
-  return false;
+  settle(now);
 }
 
 void Core::close(const Failure& failure) {
-  if (closed_) return;
-  closed_ = failure;
+  if (std::exchange(gone_, true)) return;
+  if (!closed_) closed_ = failure;
   news_ = true;
-  pending_.for_each([&](wire::TaskId /*task*/, const Pending& pending) {
-    if (pending.piece.rows == 0) fail(*pending.ticket, failure);
-  });
+  for (Ticket* ticket : unfinished()) fail(*ticket, failure);
+  lose_stored(failure);
   pending_.clear();
-  while (!maps_.empty()) fail(**maps_.begin(), failure);
+  values_.clear();
+  to_review_.clear();
+  rescues_.clear();
   outbox_.take();
   outbox_.add(wire::Goodbye{});
 }

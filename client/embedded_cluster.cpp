@@ -79,16 +79,24 @@ class Member {
   Process process_;
 };
 
+ClusterOptions with_defaults(ClusterOptions options) {
+  if (options.slots == 0) options.slots = std::max(1, available_cores() / options.workers);
+  if (options.memory_bytes == 0) {
+    const long host_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+    options.memory_bytes = static_cast<std::uint64_t>(host_bytes / 2 / options.workers);
+  }
+  options.cache_dir = absolute(options.cache_dir.empty() ? default_cache_dir() : options.cache_dir);
+  return options;
+}
+
 /// Workers end before their scheduler, and it before its folder.
 class Programs {
  public:
   Programs(ClusterOptions options, int dismissal)
-      : options_(std::move(options)),
-        scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary"}),
+      : options_(with_defaults(std::move(options))),
+        scheduler_("kernelcast-scheduler", {"--state-dir", folder_.path(), "--temporary",
+                                            "--cache-dir", options_.cache_dir}),
         workers_(static_cast<std::size_t>(options_.workers)) {
-    if (options_.slots == 0) options_.slots = std::max(1, available_cores() / options_.workers);
-    options_.cache_dir =
-        absolute(options_.cache_dir.empty() ? default_cache_dir() : options_.cache_dir);
     // They share one standard error, where one warning is enough.
     cache_warned_ = !CacheFolder(options_.cache_dir).check();
     scheduler_.wait_until_ready(dismissal);
@@ -124,7 +132,8 @@ class Programs {
     std::vector<std::string> arguments{"--cluster",   cluster_file(),
                                        "--slots",     std::to_string(options_.slots),
                                        "--name",      fmt::format("local-{}", index + 1),
-                                       "--cache-dir", options_.cache_dir};
+                                       "--cache-dir", options_.cache_dir,
+                                       "--memory",    std::to_string(options_.memory_bytes)};
     if (cache_warned_) arguments.emplace_back("--cache-warned");
     workers_[index] = std::make_unique<Member>("kernelcast-worker", std::move(arguments));
   }
@@ -159,6 +168,11 @@ EmbeddedCluster::EmbeddedCluster(const ClusterOptions& options, Waiter waiter)
   if (options.slots < 0 || std::cmp_greater(options.slots, wire::max_worker_slots)) {
     throw ArgumentError(fmt::format("a worker has 1 to {} slots, or 0 to share the cores, not {}",
                                     wire::max_worker_slots, options.slots));
+  }
+  if (options.memory_bytes != 0 && options.memory_bytes < wire::mebibyte) {
+    throw ArgumentError(fmt::format(
+        "a worker's memory is at least 1 MiB, or 0 to share half of the host's, not {} bytes",
+        options.memory_bytes));
   }
   const auto start = std::make_shared<std::promise<std::filesystem::path>>();
   auto started = start->get_future();

@@ -1,127 +1,10 @@
 #include "client/engine.hpp"
 
-#include <condition_variable>
-#include <mutex>
-#include <thread>
 #include <utility>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-
-#include "support/hash.hpp"
-#include "wire/connection.hpp"
+#include "client/shell.hpp"
 
 namespace kernelcast::detail {
-
-/// The state machine is used under one lock, by callers and by the I/O thread in turn. Only that
-/// thread touches the connection.
-class Engine::Shell final : wire::Connection::Listener {
- public:
-  using Lock = std::unique_lock<std::mutex>;
-
-  Shell(const wire::ClusterFile& cluster, Waiter waiter) : waiter_(waiter) {
-    connection_.emplace(io_, cluster, static_cast<wire::Connection::Listener&>(*this));
-    on_quiet();
-    thread_ = thread_without_signals([this] { run(); });
-  }
-  Shell(const Shell&) = delete;
-  Shell& operator=(const Shell&) = delete;
-  ~Shell() { close(); }
-
-  /// Throws a ClusterError if the connection has ended.
-  void check_open() const {
-    if (core.closed()) throw ClusterError(core.closed()->message);
-  }
-
-  /// Sleeps until `condition` holds. Throws a ClusterError if the connection ends first.
-  template <class Condition>
-  void wait_until(Lock& lock, Condition condition) {
-    for (check_open(); !condition(); check_open()) sleep(lock);
-  }
-
-  /// Until there is news. If the waiter throws, the lock is no longer held.
-  void sleep(Lock& lock) {
-    const std::uint64_t seen = news_count_;
-    sleep(lock, std::nullopt, [&] { return news_count_ != seen; });
-    lock.lock();
-  }
-
-  /// Unlocks, and returns whether `condition` came to hold within `limit`.
-  template <class Condition>
-  bool sleep(Lock& lock, std::optional<std::chrono::nanoseconds> limit, Condition condition) {
-    lock.unlock();
-    return wait_within(waiter_, limit, [&](std::chrono::nanoseconds slice) {
-      Lock sleeping(mutex);
-      return news_.wait_for(sleeping, slice, condition);
-    });
-  }
-
-  /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
-  /// to the outbox, more can gather there at no cost: that is the batching.
-  void release(Lock& lock) {
-    const bool wake_sender = !core.outbox().empty() && !std::exchange(send_due_, true);
-    const bool wake_callers = core.take_news();
-    if (wake_callers) ++news_count_;
-    lock.unlock();
-    if (wake_sender) boost::asio::post(io_, [this] { on_quiet(); });
-    if (wake_callers) news_.notify_all();
-  }
-
-  void close() {
-    if (!thread_.joinable()) return;
-    Lock lock(mutex);
-    core.close({FailureKind::cancelled, "the client was closed"});
-    release(lock);
-    boost::asio::post(io_, [this] {
-      on_quiet();
-      io_.stop();
-    });
-    thread_.join();
-    connection_.reset();
-  }
-
-  std::mutex mutex;
-  Core core{wire::ClientId{random_u64()}};
-
- private:
-  void run() {
-    const auto busy = boost::asio::make_work_guard(io_);
-    try {
-      io_.run();
-    } catch (const std::exception& error) {
-      on_closed(std::string("the client's connection failed: ") + error.what());
-    }
-  }
-
-  void on_envelope(const Bytes& envelope) override {
-    const Time now = Clock::now();
-    const Lock lock(mutex);
-    core.on_envelope(envelope, now);
-  }
-
-  void on_quiet() override {
-    Lock lock(mutex);
-    send_due_ = false;
-    auto envelopes = core.outbox().take();
-    release(lock);
-    if (!envelopes.empty()) connection_->send(std::move(envelopes));
-  }
-
-  void on_closed(const std::string& reason) override {
-    Lock lock(mutex);
-    core.close({FailureKind::cluster, reason});
-    release(lock);
-  }
-
-  Waiter waiter_;
-  std::condition_variable news_;
-  std::uint64_t news_count_ = 0;
-  boost::asio::io_context io_{1};
-  std::optional<wire::Connection> connection_;
-  bool send_due_ = false;
-  std::thread thread_;
-};
 
 Engine::Engine(const wire::ClusterFile& cluster, Waiter waiter) {
   // Looking up the scheduler's host name is a wait too.
@@ -155,19 +38,27 @@ void Engine::check_process() const {
       "this client belongs to the process that this one was forked from; make a new one");
 }
 
-void Engine::submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments,
-                    Time began) {
-  Core& core = shell_->core;
+void Engine::submit(Ticket& ticket, Call& call, Time began) {
   Shell::Lock lock(shell().mutex);
-  shell_->wait_until(lock, [&] {
-    if (core.has_room(arguments.size())) return true;
-    core.want_room();
-    return false;
-  });
+  shell_->wait_for_room(lock, call);
   const Time now = Clock::now();
   ticket.submit_s = seconds_between(began, now);
-  core.submit(ticket, options, arguments, now);
+  shell_->core.submit(ticket, call, now);
   shell_->release(lock);
+}
+
+void Engine::put(Ticket& ticket, Packed value) {
+  Shell::Lock lock(shell().mutex);
+  shell_->wait_for_room(lock, value);
+  shell_->core.put(ticket, std::move(value));
+  shell_->release(lock);
+}
+
+Carrier& Engine::carrier() { return shell().carrier; }
+
+std::uint64_t Engine::slots() {
+  const Shell::Lock lock(shell().mutex);
+  return shell_->core.slots();
 }
 
 void Engine::start_map(Ticket& ticket, Time began) {
@@ -188,20 +79,39 @@ bool Engine::cancel(Ticket& ticket) {
   return true;
 }
 
+void Engine::abandon(Ticket& ticket) {
+  if (origin_.forked()) return;
+  Shell::Lock lock(shell_->mutex);
+  shell_->core.abandon(ticket, Clock::now());
+  shell_->release(lock);
+}
+
 bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit) {
   Shell::Lock lock(shell().mutex);
   const auto done = [&] { return ticket.done.load(); };
   if (done()) return true;
   if (limit == std::chrono::nanoseconds(0)) return false;
   ticket.awaited = true;
-  return shell_->sleep(lock, limit, done);
+  lock.unlock();
+  return shell_->sleep(limit, done);
+}
+
+bool Engine::fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit) {
+  Shell::Lock lock(shell().mutex);
+  const auto here = [&] { return ticket.is_here(); };
+  if (here()) return true;
+  shell_->core.want(ticket, Clock::now());
+  const bool sleeps = limit != std::chrono::nanoseconds(0);
+  ticket.awaited = ticket.awaited || sleeps;
+  shell_->release(lock);
+  return sleeps && shell_->sleep(limit, here);
 }
 
 bool Engine::watch(Ticket& ticket, Ticket::Watcher watcher) {
-  const Shell::Lock lock(shell().mutex);
-  if (ticket.done) return false;
-  Core::watch(ticket, std::move(watcher));
-  return true;
+  Shell::Lock lock(shell().mutex);
+  const bool watches = shell_->core.watch(ticket, std::move(watcher), Clock::now());
+  shell_->release(lock);
+  return watches;
 }
 
 void Engine::tell(const std::function<void(Core&)>& action) {

@@ -23,13 +23,19 @@ class Engine {
   ~Engine();
 
   /// Waits while the window is full. `began` is when the caller set about this task.
-  void submit(Ticket& ticket, const wire::RunOptions& options, ByteSpan arguments, Time began);
+  void submit(Ticket& ticket, Call& call, Time began);
+  /// Waits while too much is being pushed.
+  void put(Ticket& ticket, Packed value);
   void start_map(Ticket& ticket, Time began);
   /// False if it was done already.
   bool cancel(Ticket& ticket);
+  /// Its future is going.
+  void abandon(Ticket& ticket);
   /// Whether it is done.
   bool wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit);
-  /// False if it was done already, and then the watcher is not told.
+  /// Whether it is done, and a stored result is here or lost.
+  bool fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit);
+  /// False if there is nothing left to wait for, and then the watcher is not told.
   bool watch(Ticket& ticket, Ticket::Watcher watcher);
 
   /// Has `action` use the state machine, and sends what that then has to say.
@@ -47,6 +53,10 @@ class Engine {
     return std::get<Reply>(std::move(reply));
   }
 
+  /// For writing large values.
+  Carrier& carrier();
+  std::uint64_t slots();
+
   /// Throws a ClusterError in a forked child.
   void check_process() const;
   /// Whether calls can still reach the cluster.
@@ -56,7 +66,8 @@ class Engine {
   void release(wire::KernelRef ref);
   void stop_cluster();
 
-  /// Cancels all that is unfinished, and ends the thread. Not from two threads at once.
+  /// Cancels all that is unfinished, fetches as `Core::leave` says, and ends the threads. Not from
+  /// two threads at once.
   void close();
 
  private:

@@ -1,79 +1,65 @@
 #include "client/job.hpp"
 
-#include <limits>
-
-#include <fmt/core.h>
-
 #include "client/completions.hpp"
 #include "client/registry.hpp"
-#include "wire/limits.hpp"
+#include "kernel_registry/broadcasting.hpp"
 
 namespace kernelcast::detail {
-namespace {
 
-wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& options) {
-  constexpr int most_retries = std::numeric_limits<std::uint16_t>::max();
-  const std::string& name = kernel.definition().name;
-  if (options.timeout && !(options.timeout->count() > 0)) {
-    throw ArgumentError(fmt::format("{}: timeout is {} s, but must be more than 0", name,
-                                    options.timeout->count()));
+Job::Job(std::shared_ptr<const RemoteKernel> kernel, std::size_t loop_rank)
+    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get(), .broadcasts = loop_rank > 0} {
+  if (loop_rank == 0) return;
+  extra_ = std::make_unique<Extra>();
+  for (const Type& type : kernel_->result_types()) {
+    extra_->types.push_back(with_leading_axes(type, loop_rank));
   }
-  const int retries = options.retries.value_or(0);
-  if (retries < 0 || retries > most_retries) {
-    throw ArgumentError(
-        fmt::format("{}: retries is {}, but must be from 0 to {}", name, retries, most_retries));
-  }
-  const int threads = options.threads.value_or(1);
-  if (threads < 1 || std::cmp_greater(threads, wire::max_worker_slots)) {
-    throw ArgumentError(fmt::format("{}: threads is {}, but must be from 1 to {}", name, threads,
-                                    wire::max_worker_slots));
-  }
-  // Beyond any run, and small enough for the integer that msgpack makes of a whole number.
-  constexpr double forever_s = 1e12;
-  return {options.timeout ? std::min(options.timeout->count(), forever_s) : 0,
-          static_cast<std::uint16_t>(retries), options.priority.value_or(0),
-          static_cast<std::uint32_t>(threads)};
+  extra_->loop_rank = loop_rank;
 }
 
-}  // namespace
+Job::Job(std::shared_ptr<Registry> registry, std::vector<Type> types,
+         std::optional<std::vector<std::int64_t>> extents)
+    : extra_(std::make_unique<Extra>(std::move(registry), std::move(types), std::move(extents))) {}
 
-Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, ByteSpan arguments,
-         bool broadcasts, Time began)
-    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get(), .broadcasts = broadcasts} {
-  try {
-    kernel_->registry().engine().submit(ticket_, run_options(*kernel_, options), arguments, began);
-  } catch (const LimitError& error) {
-    throw_failure(kernel_->labelled({FailureKind::limit, error.what()}));
-  }
+Job::~Job() {
+  // Without a number it was never started.
+  const bool under_way = !done() && ticket_.task != 0;
+  if (under_way || ticket_.tracked) registry().engine().abandon(ticket_);
 }
 
-Job::Job(std::shared_ptr<const RemoteKernel> kernel, const TaskOptions& options, MapPlan plan,
-         Time began)
-    : kernel_(std::move(kernel)), ticket_{.kernel = kernel_.get()} {
-  ticket_.map = std::make_shared<Ticket::Map>(std::move(plan), run_options(*kernel_, options));
-  kernel_->registry().engine().start_map(ticket_, began);
+Registry& Job::registry() const { return is_put() ? *extra_->registry : kernel_->registry(); }
+
+std::span<const Type> Job::result_types() const {
+  return is_put() || loop_rank() > 0 ? extra_->types : kernel_->result_types();
 }
+
+std::size_t Job::loop_rank() const { return extra_ ? extra_->loop_rank : 0; }
 
 bool Job::wait(std::optional<std::chrono::nanoseconds> limit) const {
-  return done() || kernel_->registry().engine().wait(ticket_, limit);
+  return done() || registry().engine().wait(ticket_, limit);
 }
 
-bool Job::cancel() { return !done() && kernel_->registry().engine().cancel(ticket_); }
+bool Job::fetch(std::optional<std::chrono::nanoseconds> limit) const {
+  return ticket_.is_here() || registry().engine().fetch(ticket_, limit);
+}
+
+bool Job::cancel() { return !done() && registry().engine().cancel(ticket_); }
 
 std::int64_t Job::rows_done() const {
   return is_map() ? ticket_.map->rows_done.load(std::memory_order_relaxed) : 0;
 }
 
-void Job::watch(const std::shared_ptr<Completions>& completions, std::uint64_t tag) const {
-  if (done() || !kernel_->registry().engine().watch(ticket_, {completions, tag})) {
+void Job::watch(const std::shared_ptr<Completions>& completions, std::uint64_t tag,
+                bool fetched) const {
+  if ((fetched ? ticket_.is_here() : done()) ||
+      !registry().engine().watch(ticket_, {completions, tag, fetched})) {
     completions->add(tag);
   }
 }
 
 std::optional<Failure> Job::failure() const {
   wait();
-  if (!ticket_.failure) return std::nullopt;
-  return kernel_->labelled(*ticket_.failure);
+  if (ticket_.failure) return ticket_.cause();
+  return ticket_.stored && ticket_.is_here() ? ticket_.stored->lost : std::nullopt;
 }
 
 void Job::wait_for_success() const {
@@ -81,15 +67,30 @@ void Job::wait_for_success() const {
 }
 
 ByteSpan Job::payload() const {
+  fetch();
   wait_for_success();
   return ticket_.payload();
+}
+
+Bytes Job::writable_payload() const {
+  const ByteSpan bytes = payload();
+  if (!ticket_.stored || !ticket_.stored->fetched.writable) return Bytes::copy_of(bytes);
+  const auto& mapping = ticket_.stored->fetched.writable;
+  return {mapping, {mapping.get(), bytes.size()}};
+}
+
+ValueView Job::member(std::size_t index) const {
+  ByteReader reader(payload());
+  ValueView value;
+  for (const Type& type : result_types().first(index + 1)) value = unpack_value(reader, type);
+  return value;
 }
 
 std::vector<Value> Job::values() const {
   ByteReader reader(payload());
   std::vector<Value> values;
-  for (const Port& port : kernel_->results()) {
-    values.push_back(Value::copy_of(port.type, unpack_value(reader, port.type)));
+  for (const Type& type : result_types()) {
+    values.push_back(Value::copy_of(type, unpack_value(reader, type)));
   }
   return values;
 }
@@ -101,8 +102,14 @@ const MapResults& Job::rows() const {
 
 Timing Job::timing() const {
   wait();
-  return {ticket_.submit_s,   ticket_.queued_s, ticket_.compile_s,
-          ticket_.transfer_s, ticket_.run_s,    ticket_.worker != nullptr ? *ticket_.worker : ""};
+  const float fetch_s = ticket_.stored && ticket_.is_here() ? ticket_.stored->fetch_s : 0;
+  return {.submit = ticket_.submit_s,
+          .queued = ticket_.queued_s,
+          .compile = ticket_.compile_s,
+          .transfer = ticket_.transfer_s + fetch_s,
+          .run = ticket_.run_s,
+          .worker = ticket_.worker != nullptr ? *ticket_.worker : "",
+          .memoized = ticket_.memoized};
 }
 
 std::string Job::output() const {
@@ -112,13 +119,7 @@ std::string Job::output() const {
 
 std::shared_ptr<void> Job::result_owner() const {
   wait();
-  if (is_map()) return ticket_.map;
-  return ticket_.large_payload;
-}
-
-Failure in_row(std::int64_t row, Failure failure) {
-  failure.message = fmt::format("row {}: {}", row, failure.message);
-  return failure;
+  return ticket_.map;
 }
 
 }  // namespace kernelcast::detail

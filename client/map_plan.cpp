@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/call_description.hpp"
+
 namespace kernelcast::detail {
 namespace {
 
@@ -16,25 +18,40 @@ std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
   return (count + parts - 1) / parts;
 }
 
+/// A single call's result, as a column of one row.
+ColumnView unpack_row(ByteReader& reader, const Type& type) {
+  const auto [data, extents] = unpack_value(reader, type);
+  return {Layout::dense, {data, row_step_bytes(type, extents)}, extents};
+}
+
 }  // namespace
 
-MapPlan::MapPlan(std::vector<Column> arguments, std::int64_t rows,
-                 const std::vector<Type>& result_types)
-    : arguments_(std::move(arguments)), rows_(rows) {
-  for (const Column& column : arguments_) {
-    if (column.layout() == Layout::whole) whole_bytes_ += column.slice(0, 1).data.size();
+MapPlan::MapPlan(std::vector<Argument> arguments, std::int64_t rows,
+                 const std::vector<Type>& result_types, Cutting cutting)
+    : arguments_(std::move(arguments)), cutting_(cutting), rows_(rows) {
+  for (const Argument& argument : arguments_) {
+    const auto* column = std::get_if<Column>(&argument);
+    if (column == nullptr) {
+      has_links_ = true;
+    } else if (column->layout() == Layout::whole) {
+      whole_bytes_ += column->slice(0, 1).data.size();
+    }
   }
   for (const Type& type : result_types) results_.columns.emplace_back(type);
 }
 
-std::size_t MapPlan::argument_bytes(Piece piece) const {
+std::size_t MapPlan::packed_bytes(Piece piece) const {
   std::size_t size = 0;
-  for (const Column& column : arguments_) size += column.slice(piece.first, piece.rows).data.size();
-  return size - whole_bytes_;
+  for (const Argument& argument : arguments_) {
+    const auto* column = std::get_if<Column>(&argument);
+    if (column != nullptr) size += column->slice(piece.first, piece.rows).data.size();
+  }
+  return size;
 }
 
 std::int64_t MapPlan::piece_rows(std::uint64_t slots) const {
-  if (!row_time_.known()) return 1;
+  if (cutting_ == Cutting::one_piece) return rows_;
+  if (memoizes() || !row_time_.known()) return 1;
   // Later rows may cost far more than those seen, so no piece gets a large share of what is left.
   const auto shares = static_cast<std::int64_t>(4 * slots);
   const std::int64_t left = rows_ - rows_cut_;
@@ -48,7 +65,9 @@ std::int64_t MapPlan::piece_rows(std::uint64_t slots) const {
       std::min(target_s / std::max(1e-12, double{row_time_.seconds()}),
                static_cast<double>(target_bytes) / std::max(1e-3, result_bytes_per_row_));
   rows = std::clamp<std::int64_t>(static_cast<std::int64_t>(affordable), 1, rows);
-  while (rows > 1 && argument_bytes({rows_cut_, rows}) > target_bytes) rows = rows * 3 / 4;
+  while (rows > 1 && packed_bytes({rows_cut_, rows}) > whole_bytes_ + target_bytes) {
+    rows = rows * 3 / 4;
+  }
   return rows;
 }
 
@@ -60,21 +79,50 @@ std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots) const {
       std::max(room, piece_bytes / std::max<std::size_t>(whole_bytes_, 64));
   if (!parts_.empty())
     return pieces_out_ < parts_room ? std::optional(parts_.front()) : std::nullopt;
-  if (rows_cut_ == rows_ || pieces_out_ >= room) return std::nullopt;
+  if (rows_cut_ == rows_) return std::nullopt;
+  // So do single calls, or else each would cost a round trip.
+  const std::size_t calls_room =
+      memoizes() ? piece_bytes / std::max<std::size_t>(packed_bytes({rows_cut_, 1}), 1024) : 0;
+  if (pieces_out_ >= std::max(room, calls_room)) return std::nullopt;
   return Piece{rows_cut_, piece_rows(slots)};
 }
 
-void MapPlan::pack(Piece piece, ByteSink& sink) const {
-  const std::size_t origin = sink.size();
-  for (const Column& column : arguments_) {
-    pack_column(sink, origin, column.type(), column.slice(piece.first, piece.rows), piece.rows);
+std::vector<LinkedArgument> MapPlan::linked(Piece piece) const {
+  std::vector<LinkedArgument> linked;
+  linked.reserve(arguments_.size());
+  for (const Argument& argument : arguments_) {
+    if (const auto* types = std::get_if<std::vector<Type>>(&argument)) {
+      linked.push_back({Link{*types, static_cast<std::uint32_t>(types->size() - 1)}});
+    } else if (memoizes()) {
+      linked.push_back({std::get<Column>(argument).row(piece.first)});
+    } else {
+      linked.push_back({std::get<Column>(argument).slice(piece.first, piece.rows)});
+    }
   }
+  return linked;
+}
+
+void MapPlan::pack(Piece piece, std::span<const Port> inputs, ByteSink& sink) const {
+  if (has_links_) return pack_linked(sink, inputs, linked(piece), memoizes() ? 0 : piece.rows);
+  const std::size_t origin = sink.size();
+  for (const Argument& argument : arguments_) {
+    const auto& column = std::get<Column>(argument);
+    if (memoizes()) {
+      pack_value(sink, origin, column.type(), column.row(piece.first));
+    } else {
+      pack_column(sink, origin, column.type(), column.slice(piece.first, piece.rows), piece.rows);
+    }
+  }
+}
+
+Buffer MapPlan::describe(Piece piece, std::span<const Port> inputs) const {
+  return store::describe_call(inputs, linked(piece));
 }
 
 std::vector<ValueView> MapPlan::arguments_of(std::int64_t row) const {
   std::vector<ValueView> values;
   values.reserve(arguments_.size());
-  for (const Column& column : arguments_) values.push_back(column.row(row));
+  for (const Argument& column : arguments_) values.push_back(std::get<Column>(column).row(row));
   return values;
 }
 
@@ -87,14 +135,11 @@ void MapPlan::on_sent(Piece piece) {
   }
 }
 
-void MapPlan::on_value(Piece piece, ByteSpan payload, float run_s) {
+void MapPlan::on_value(Piece piece, Bytes payload, float run_s) {
   --pieces_out_;
   row_time_.add(run_s / static_cast<float>(piece.rows));
   result_bytes_per_row_ = static_cast<double>(payload.size()) / static_cast<double>(piece.rows);
-  Buffer aligned = std::move(spare_payload_);
-  aligned.clear();
-  aligned.append(payload);
-  settle(piece, {piece.rows, std::move(aligned)});
+  settle(piece, {piece.rows, std::move(payload)});
 }
 
 void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
@@ -118,13 +163,11 @@ void MapPlan::settle(Piece piece, Early outcome) {
     auto next = early_.extract(early_.begin());
     append(next.mapped());
     rows_in_order_ += next.mapped().rows;
-    if (next.mapped().payload) spare_payload_ = std::move(*next.mapped().payload);
   }
   rows_done_ += piece.rows;
   if (!finished()) return;
   append_blanks(std::exchange(leading_blanks_, 0));
   arguments_.clear();
-  spare_payload_ = {};
 }
 
 void MapPlan::append(const Early& outcome) {
@@ -135,7 +178,8 @@ void MapPlan::append(const Early& outcome) {
   }
   ByteReader reader(outcome.payload->span());
   for (Column& column : results_.columns) {
-    const ColumnView rows = unpack_column(reader, column.type(), outcome.rows);
+    const ColumnView rows = memoizes() ? unpack_row(reader, column.type())
+                                       : unpack_column(reader, column.type(), outcome.rows);
     if (rows.layout == Layout::whole) throw FormatError("a map's result is not a column of rows");
     if (first_good && column.type().rank == 0) {
       column.reserve_bytes(static_cast<std::size_t>(rows_) * column.type().element.size_bytes);

@@ -8,8 +8,10 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <variant>
 #include <vector>
 
+#include "kernel_registry/linked_call.hpp"
 #include "support/failure.hpp"
 #include "support/time.hpp"
 #include "wire/column.hpp"
@@ -30,21 +32,34 @@ class MapPlan {
     std::int64_t rows = 0;
   };
 
-  /// Each argument is whole, or has `rows` rows.
-  MapPlan(std::vector<Column> arguments, std::int64_t rows, const std::vector<Type>& result_types);
+  /// A column that is whole or has all rows; or a link, as its sequence's types up to its own.
+  using Argument = std::variant<Column, std::vector<Type>>;
+
+  enum class Cutting : std::uint8_t {
+    measured,
+    one_piece,
+    memoized_calls,  ///< Each piece is one row, with a single call's arguments and results.
+  };
+
+  MapPlan(std::vector<Argument> arguments, std::int64_t rows, const std::vector<Type>& result_types,
+          Cutting cutting = Cutting::measured);
 
   /// The next piece to send, if a cluster with so many slots could use one now.
   [[nodiscard]] std::optional<Piece> next(std::uint64_t slots) const;
-  void pack(Piece piece, ByteSink& sink) const;
+  /// Without heads and padding.
+  [[nodiscard]] std::size_t packed_bytes(Piece piece) const;
+  void pack(Piece piece, std::span<const Port> inputs, ByteSink& sink) const;
+  [[nodiscard]] Buffer describe(Piece piece, std::span<const Port> inputs) const;
+  /// Of a map without links.
   [[nodiscard]] std::vector<ValueView> arguments_of(std::int64_t row) const;
   /// For the piece that `next` gave. One of the two calls below must follow.
   void on_sent(Piece piece);
 
-  /// `payload` is packed columns, at any alignment. Throws FormatError.
-  void on_value(Piece piece, ByteSpan payload, float run_s);
+  /// `payload` is aligned. Throws FormatError.
+  void on_value(Piece piece, Bytes payload, float run_s);
   void on_failure(Piece piece, Failure failure, float run_s);
 
-  [[nodiscard]] std::size_t whole_bytes() const { return whole_bytes_; }
+  [[nodiscard]] bool memoizes() const { return cutting_ == Cutting::memoized_calls; }
   [[nodiscard]] std::int64_t rows_done() const { return rows_done_; }
   [[nodiscard]] bool finished() const { return rows_done_ == rows_; }
   /// Complete once it has finished.
@@ -53,16 +68,18 @@ class MapPlan {
  private:
   struct Early {
     std::int64_t rows;
-    std::optional<Buffer> payload;  ///< Empty for a row that failed.
+    std::optional<Bytes> payload;  ///< Empty for a row that failed.
   };
 
   [[nodiscard]] std::int64_t piece_rows(std::uint64_t slots) const;
-  [[nodiscard]] std::size_t argument_bytes(Piece piece) const;
+  [[nodiscard]] std::vector<LinkedArgument> linked(Piece piece) const;
   void settle(Piece piece, Early outcome);
   void append(const Early& outcome);
   void append_blanks(std::int64_t count);
 
-  std::vector<Column> arguments_;
+  std::vector<Argument> arguments_;
+  Cutting cutting_;
+  bool has_links_ = false;
   std::size_t whole_bytes_ = 0;  ///< Of the arguments that every piece carries.
   std::int64_t rows_;
   std::int64_t rows_cut_ = 0;
@@ -76,7 +93,6 @@ class MapPlan {
   std::int64_t rows_in_order_ = 0;
   /// Failed rows that wait for a good one, whose shape they can take.
   std::int64_t leading_blanks_ = 0;
-  Buffer spare_payload_;
   MapResults results_;
 };
 

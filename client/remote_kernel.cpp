@@ -19,10 +19,19 @@ RemoteKernel::RemoteKernel(std::shared_ptr<Registry> registry, Definition defini
       runnable_(unbound_of(definition_.signature).empty()),
       inputs_(inputs_of(definition_.signature)),
       results_(results_of(definition_.signature)),
-      dimensions_(definition_.signature) {}
+      dimensions_(definition_.signature) {
+  for (const Port& port : results_) result_types_.push_back(port.type);
+}
 
 RemoteKernel::~RemoteKernel() {
   if (registry_) registry_->engine().release(ref_);
+}
+
+std::shared_ptr<const RemoteKernel> RemoteKernel::twin() const {
+  std::call_once(twin_made_, [&] {
+    twin_ = std::make_shared<RemoteKernel>(nullptr, definition_, ref_, labels_conflict_);
+  });
+  return twin_;
 }
 
 void RemoteKernel::require_names() const {

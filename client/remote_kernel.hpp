@@ -27,9 +27,13 @@ class RemoteKernel {
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const std::vector<Port>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<Port>& results() const { return results_; }
+  [[nodiscard]] const std::vector<Type>& result_types() const { return result_types_; }
 
   [[nodiscard]] Registry& registry() const { return *registry_; }
   [[nodiscard]] wire::KernelRef ref() const { return ref_; }
+  /// A copy that holds nothing on the cluster, so that the state machine itself can keep and drop
+  /// it.
+  [[nodiscard]] std::shared_ptr<const RemoteKernel> twin() const;
 
   /// These throw an ArgumentError that names the kernel.
   void check_callable(std::size_t arguments) const;
@@ -54,6 +58,9 @@ class RemoteKernel {
   bool runnable_;
   std::vector<Port> inputs_;
   std::vector<Port> results_;
+  std::vector<Type> result_types_;
+  mutable std::once_flag twin_made_;
+  mutable std::shared_ptr<const RemoteKernel> twin_;
   mutable std::mutex dimensions_mutex_;
   mutable Dimensions dimensions_;
 };

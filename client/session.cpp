@@ -1,48 +1,11 @@
 #include "client/session.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
-#include <fmt/format.h>
-
 #include "client/embedded_cluster.hpp"
-#include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/native_cache.hpp"
-#include "wire/limits.hpp"
 
 namespace kernelcast::detail {
-namespace {
-
-/// Refuses at once what would fail in every row.
-void check_common_extents(const RemoteKernel& kernel, const std::vector<Column>& arguments) {
-  std::vector<ValueView> first_row;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    const Column& column = arguments[index];
-    if (column.layout() == Layout::list ||
-        (column.layout() == Layout::dense && kernel.extents_depend_on_value(index))) {
-      return;
-    }
-    first_row.push_back(column.row(0));
-  }
-  kernel.check_extents(first_row);
-}
-
-void check_broadcast(const RemoteKernel& kernel, std::span<const ValueView> arguments,
-                     std::span<const std::uint8_t> leading) {
-  try {
-    broadcast_shape(kernel.inputs(), kernel.results(), arguments, leading);
-  } catch (const ArgumentError& error) {
-    throw ArgumentError(fmt::format("{}: {}", kernel.definition().name, error.what()));
-  }
-  std::vector<ValueView> one_call;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    if (leading[index] > 0 && kernel.extents_depend_on_value(index)) return;
-    one_call.push_back({arguments[index].data, arguments[index].extents + leading[index]});
-  }
-  kernel.check_extents(one_call);
-}
-
-}  // namespace
 
 std::optional<std::filesystem::path> cluster_from_environment() {
   const char* path = std::getenv("KERNELCAST_CLUSTER");
@@ -88,46 +51,7 @@ std::shared_ptr<const RemoteKernel> Session::own(
   return &kernel->registry() == registry_.get() ? kernel : registry_->add(kernel->definition());
 }
 
-std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& kernel,
-                                     std::span<const ValueView> arguments,
-                                     const TaskOptions& options,
-                                     std::span<const std::uint8_t> leading, Time began) {
-  kernel->check_callable(arguments.size());
-  // Packed before the lock is taken, so that a large copy holds up no other thread.
-  Buffer packed;
-  if (leading.empty()) {
-    kernel->check_extents(arguments);
-    for (std::size_t index = 0; index < arguments.size(); ++index) {
-      pack_value(packed, 0, kernel->inputs()[index].type, arguments[index]);
-    }
-  } else {
-    check_broadcast(*kernel, arguments, leading);
-    pack_broadcast(packed, kernel->inputs(), arguments, leading);
-  }
-  return std::make_shared<Job>(own(kernel), options, packed.span(), !leading.empty(), began);
-}
-
-std::shared_ptr<Job> Session::map(const std::shared_ptr<const RemoteKernel>& kernel,
-                                  std::vector<Column> arguments, std::int64_t rows,
-                                  const TaskOptions& options, Time began) {
-  kernel->check_callable(arguments.size());
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    if (arguments[index].layout() == Layout::whole || arguments[index].rows() == rows) continue;
-    throw ArgumentError(fmt::format("{}: column {} has {} rows, but an earlier one has {}",
-                                    kernel->definition().name, kernel->inputs()[index].name,
-                                    arguments[index].rows(), rows));
-  }
-  if (rows > 0) check_common_extents(*kernel, arguments);
-  std::vector<Type> result_types;
-  for (const Port& port : kernel->results()) result_types.push_back(port.type);
-  MapPlan plan(std::move(arguments), rows, result_types);
-  if (plan.whole_bytes() > wire::max_task_bytes) {
-    throw LimitError(
-        fmt::format("{}: the arguments for every row are {} bytes, and one task may have {}",
-                    kernel->definition().name, plan.whole_bytes(), wire::max_task_bytes));
-  }
-  return std::make_shared<Job>(own(kernel), options, std::move(plan), began);
-}
+std::uint64_t Session::slots() { return registry_->engine().slots(); }
 
 Status Session::status() {
   return registry_->engine().ask<wire::StatusReply>(wire::StatusRequest{}).status;

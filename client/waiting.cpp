@@ -51,6 +51,11 @@ std::optional<std::chrono::nanoseconds> limit_of(std::chrono::duration<double> t
   return std::chrono::ceil<std::chrono::nanoseconds>(time);
 }
 
+void without_signals(const std::function<void()>& start) {
+  const BlockedSignals blocked;
+  start();
+}
+
 std::thread thread_without_signals(std::function<void()> work) {
   const BlockedSignals blocked;
   return std::thread(std::move(work));

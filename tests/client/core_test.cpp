@@ -3,8 +3,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "client/remote_kernel.hpp"
-#include "harness/letters.hpp"
+#include "rig.hpp"
 #include "wire/limits.hpp"
 
 using namespace kernelcast;
@@ -13,58 +12,20 @@ using namespace kernelcast::testing;
 
 namespace {
 
-const Type int64 = Type::of(Kind::int64);
-
-Column counting(std::int64_t rows) {
-  Column column(int64);
-  for (std::int64_t row = 0; row < rows; ++row)
-    column.append({as_bytes(std::span(&row, 1)).data()});
-  return column;
-}
-
-MapPlan plan_over(std::int64_t rows) {
-  std::vector<Column> arguments;
-  arguments.push_back(counting(rows));
-  return {std::move(arguments), rows, {int64}};
-}
-
 /// The window has room for two small tasks.
-struct Rig {
-  Rig() {
-    core.on_envelope(envelope_with(wire::Welcome{2 * wire::window_cost_bytes(16), 100}), {});
-    inbox.deliver(core.outbox());
-    inbox.take<wire::ClientHello>();
-  }
-
-  std::vector<wire::TaskRecord> sent() {
-    inbox.deliver(core.outbox());
-    return inbox.take_tasks();
-  }
-
-  /// Answers as a kernel that returns its argument would.
-  void echo(const wire::TaskRecord& task) {
-    core.on_envelope(
-        envelope_with(wire::Results{{}, "w"},
-                      wire::ResultRecord{.task = task.task, .payload = task.arguments}),
-        {});
-  }
-
-  Core core{wire::ClientId{1}};
-  RemoteKernel kernel{nullptr, {.name = "k"}, wire::KernelRef{1}, false};
-  Inbox inbox;
-};
+const wire::Welcome narrow{2 * wire::window_cost_bytes(16), 100};
 
 }  // namespace
 
 TEST_CASE("credit returns when a result arrives or a task is cancelled") {
-  Rig rig;
+  ClientRig rig(narrow);
   Ticket first{&rig.kernel};
   Ticket second{&rig.kernel};
-  rig.core.submit(first, {}, bytes_of("first"), {});
-  rig.core.submit(second, {}, bytes_of("second"), {});
+  rig.submit(first, "first");
+  rig.submit(second, "second");
   const auto tasks = rig.sent();
-  CHECK_FALSE(rig.core.has_room(1));
-  CHECK_THROWS_AS(rig.core.has_room(101), LimitError);
+  CHECK_FALSE(rig.core.has_room(call_of("x")));
+  CHECK_THROWS_AS(rig.core.has_room(call_of(std::string(101, 'x'))), LimitError);
   rig.core.take_news();
   rig.core.want_room();
 
@@ -80,13 +41,13 @@ TEST_CASE("credit returns when a result arrives or a task is cancelled") {
   CHECK(first.done);
   CHECK_FALSE(second.done);
   CHECK(rig.core.take_news());
-  CHECK(rig.core.has_room(1));
+  CHECK(rig.core.has_room(call_of("x")));
 }
 
 TEST_CASE("a map waits for room in the window and closing ends everything once") {
-  Rig rig;
+  ClientRig rig(narrow);
   Ticket task{&rig.kernel};
-  rig.core.submit(task, {}, bytes_of("sixteen bytes..."), {});
+  rig.submit(task, "sixteen bytes...");
   Ticket map{&rig.kernel};
   map.map = std::make_unique<Ticket::Map>(plan_over(3));
   rig.core.start_map(map, {});
@@ -123,11 +84,11 @@ TEST_CASE("a map's pieces follow the cost of a row and may end in any order") {
     for (const auto piece : out) {
       largest = std::max(largest, piece.rows);
       Buffer packed;
-      plan.pack(piece, packed);
+      plan.pack(piece, {}, packed);
       if (piece.first <= bad_row && bad_row < piece.first + piece.rows) {
         plan.on_failure(piece, {FailureKind::kernel, "bad"}, row_s);
       } else {
-        plan.on_value(piece, packed.span(), row_s * static_cast<float>(piece.rows));
+        plan.on_value(piece, Bytes(std::move(packed)), row_s * static_cast<float>(piece.rows));
       }
     }
   }

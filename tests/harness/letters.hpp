@@ -72,6 +72,9 @@ class Inbox {
     return take_records<wire::Cancel>(
         [](ByteReader& reader) { return reader.get<wire::TaskId>(); });
   }
+  std::vector<wire::TaskId> take_frees() {
+    return take_records<wire::Free>([](ByteReader& reader) { return reader.get<wire::TaskId>(); });
+  }
 
  private:
   template <class Head, class Read, class Record = std::invoke_result_t<Read, ByteReader&>>

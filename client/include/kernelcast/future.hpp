@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <kernelcast/detail/bridge.hpp>
+#include <kernelcast/detail/members.hpp>
 #include <kernelcast/error.hpp>
 #include <kernelcast/types.hpp>
 
@@ -23,12 +23,14 @@ struct Partial {
   std::map<std::int64_t, std::exception_ptr> errors;
 };
 
+class Client;
 template <class T>
 class Completed;
 
 /// Ends exactly once, with a value or an Error. Copies share one task, and when the last of them
-/// goes, a task that hasn't ended is cancelled. Safe to use from many threads, and after its Client
-/// has gone.
+/// goes, its value is freed, and a task that hasn't ended is cancelled unless another needs it. It
+/// is an argument wherever a `T` is one. Safe to use from many threads, and after its Client has
+/// gone.
 template <class T>
 class Future {
  public:
@@ -46,9 +48,27 @@ class Future {
 
   /// Waits, then returns a copy of the result or throws the task's Error; it may be called again.
   /// For a map that is the error of the first row that failed, once all rows have ended.
+  /// A large result stays on its worker until this, or `view`, is first called.
   T get() const {
     detail::check(job());
     return read_(job());
+  }
+
+  /// Like `get`, but without the copy: a `std::span`, a `View` or a `std::string_view`, which is
+  /// valid as long as this future or a copy of it is.
+  [[nodiscard]] auto view() const&
+    requires detail::Viewable<T>
+  {
+    detail::check(job());
+    return detail::view_member<T>(job(), member_);
+  }
+  void view() const&& = delete;
+
+  /// The future of one member of a tuple, which shares this one's task. For a map of tuples, that
+  /// member of every row.
+  template <std::size_t Index, class Member = detail::MemberOf<T, Index>>
+  [[nodiscard]] Future<typename Member::Type> element() const {
+    return {*link().job, &Member::read, Index};
   }
 
   /// Waits, then gives what `get` would throw, or null.
@@ -81,17 +101,23 @@ class Future {
  private:
   friend class Client;
   friend class Completed<T>;
+  friend struct detail::Linker;
+  template <class Other>
+  friend class Future;
   using Read = T (*)(const detail::Job&);
 
-  Future(std::shared_ptr<detail::Job> job, Read read) : job_(std::move(job)), read_(read) {}
+  Future(std::shared_ptr<detail::Job> job, Read read, std::uint32_t member = 0)
+      : job_(std::move(job)), read_(read), member_(member) {}
 
-  [[nodiscard]] detail::Job& job() const {
+  [[nodiscard]] detail::LinkRef link() const {
     if (!job_) throw Error("this future has no task: it is empty, or was moved from");
-    return *job_;
+    return {&job_, member_};
   }
+  [[nodiscard]] detail::Job& job() const { return **link().job; }
 
   std::shared_ptr<detail::Job> job_;
   Read read_ = nullptr;
+  std::uint32_t member_ = 0;
 };
 
 }  // namespace kernelcast

@@ -6,8 +6,10 @@
 #include <kernelcast/client.hpp>
 #include <kernelcast/error.hpp>
 #include <kernelcast/future.hpp>
+#include <kernelcast/handle.hpp>
 #include <kernelcast/kernel.hpp>
 #include <kernelcast/source.hpp>
 #include <kernelcast/status.hpp>
+#include <kernelcast/stream.hpp>
 #include <kernelcast/types.hpp>
 #include <kernelcast/view.hpp>

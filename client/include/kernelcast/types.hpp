@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ struct ClusterOptions {
   int slots = 0;
   /// Empty for the usual cache.
   std::filesystem::path cache_dir{};
+  /// Beyond this much in large values, each worker spills to disk. 0 shares half of the host's
+  /// memory.
+  std::uint64_t memory_bytes = 0;
 };
 
 /// Name the members that you set: `{.timeout = 5s}`.
@@ -30,6 +34,9 @@ struct TaskOptions {
   /// The slots that a task gets on one worker, and so its threads for OpenMP and BLAS. By
   /// default 1.
   std::optional<int> threads{};
+  /// Your word that the result depends on the arguments alone, not on files or the clock. It is
+  /// then kept on disk, and an identical call gets it without running. By default false.
+  std::optional<bool> memoize{};
 };
 
 /// Where a task's time went, in seconds. For a `map`, `transfer` and `run` are sums over its rows.
@@ -37,9 +44,10 @@ struct Timing {
   double submit = 0;   ///< Checking and copying the arguments, and waiting for room in the queue.
   double queued = 0;   ///< Waiting for a slot.
   double compile = 0;  ///< Waiting for the worker to compile the kernel or fetch it from its cache.
-  double transfer = 0;  ///< Moving the arguments and the result.
-  double run = 0;       ///< In the kernel's own code.
-  std::string worker;   ///< The name of the worker that ran it; for a `map`, its last rows.
+  double transfer = 0;    ///< Moving the arguments and the result.
+  double run = 0;         ///< In the kernel's own code.
+  std::string worker;     ///< The name of the worker that ran it; for a `map`, its last rows.
+  bool memoized = false;  ///< It didn't run; for a `map`, none of its rows did.
 };
 
 }  // namespace kernelcast

@@ -20,6 +20,7 @@ class Completions;
 class Job;
 class RemoteKernel;
 class Session;
+struct Linker;
 
 using KernelHandle = std::shared_ptr<const RemoteKernel>;
 
@@ -33,6 +34,7 @@ enum class Family : std::uint8_t {
   text,
   byte,
   record,
+  list,  ///< At rank 1, where its elements are the bytes of its flat form.
 };
 
 struct DeclaredElement {
@@ -46,6 +48,8 @@ struct DeclaredType {
   std::size_t rank;
   /// A struct's first numbers, in order and with nesting undone, as far as C++ lets them be seen.
   std::vector<DeclaredElement> members;
+  /// A list has one: the type of its items.
+  std::vector<DeclaredType> items{};
 };
 
 struct DeclaredCall {
@@ -56,6 +60,19 @@ struct DeclaredCall {
 struct ValueRef {
   const void* data = nullptr;
   const std::int64_t* extents = nullptr;
+};
+
+/// A future's or a handle's value.
+struct LinkRef {
+  const std::shared_ptr<Job>* job = nullptr;
+  std::uint32_t member = 0;
+  bool same_element = false;  ///< As the parameter's, in C++.
+};
+
+/// The link, if it has a job, or else the value.
+struct OperandRef {
+  ValueRef value;
+  LinkRef link;
 };
 
 /// A kernel, or else a constant.
@@ -86,21 +103,30 @@ TaskOptions merge(const TaskOptions& base, const TaskOptions& changes);
 std::shared_ptr<Job> submit(Session& session, const KernelHandle& kernel,
                             const TaskOptions& options, std::span<const ValueRef> arguments);
 
+std::shared_ptr<Job> submit_linked(Session& session, const KernelHandle& kernel,
+                                   const TaskOptions& options,
+                                   std::span<const OperandRef> arguments);
+/// `alignment` is that of the elements, or of a list's items' elements.
+std::shared_ptr<Job> put(Session& session, const DeclaredType& type, std::size_t alignment,
+                         ValueRef value);
+
 /// Copies a map's arguments, one input after another.
 class MapBuilder {
  public:
-  explicit MapBuilder(const KernelHandle& kernel);
+  MapBuilder(Session& session, const KernelHandle& kernel);
   MapBuilder(const MapBuilder&) = delete;
   MapBuilder& operator=(const MapBuilder&) = delete;
   ~MapBuilder();
 
   void add_whole(ValueRef value);
+  void add_link(const LinkRef& link);
   void add_column();
   /// To the last column: `count` rows of one shape that follow one another, or one string.
   void add_rows(ValueRef first, std::size_t count);
-  std::shared_ptr<Job> submit(Session& session, const TaskOptions& options);
+  std::shared_ptr<Job> submit(const TaskOptions& options);
 
  private:
+  friend class Batches;
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -119,12 +145,15 @@ std::size_t next_completed(Completions& completions);
 
 Timing timing_of(const Job& job);
 std::string output_of(const Job& job);
-/// Throws the job's failure, or a map's first failed row's.
+/// Throws the job's failure, or a map's first failed row's. Fetches nothing.
 void check(const Job& job);
 std::map<std::int64_t, std::exception_ptr> row_errors(const Job& job);
 
 /// These throw the failure of the whole job. What they give lasts as long as it does.
 void read_task(const Job& job, std::span<ValueRef> results);
+ValueRef read_member(const Job& job, std::size_t member);
+/// Of an array, or of a map's single values. Fills in its shape.
+const void* locate_member(const Job& job, std::size_t member, std::span<std::size_t> shape);
 std::size_t row_count(const Job& job);
 /// False for a row that failed, whose values are blank.
 bool read_row(const Job& job, std::size_t row, std::span<ValueRef> results);

@@ -1,0 +1,121 @@
+#include "client/shell.hpp"
+
+#include <utility>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+
+#include "support/hash.hpp"
+
+namespace kernelcast::detail {
+
+Engine::Shell::Shell(const wire::ClusterFile& cluster, Waiter waiter)
+    : carrier(cluster, posted(&Shell::on_pushed), posted(&Shell::on_fetched)),
+      core(wire::ClientId{random_u64()}, store::host_id(), carrier),
+      waiter_(waiter) {
+  connection_.emplace(io_, cluster, static_cast<wire::Connection::Listener&>(*this));
+  on_quiet();
+  thread_ = thread_without_signals([this] { run(); });
+}
+
+void Engine::Shell::sleep(Lock& lock) {
+  const std::uint64_t seen = news_count_;
+  lock.unlock();
+  sleep(std::nullopt, [&] { return news_count_ != seen; });
+  lock.lock();
+}
+
+void Engine::Shell::release(Lock& lock) {
+  const bool wake_sender = !core.outbox().empty() && !std::exchange(send_due_, true);
+  const bool wake_callers = core.take_news();
+  if (wake_callers) ++news_count_;
+  lock.unlock();
+  if (wake_sender) boost::asio::post(io_, [this] { on_quiet(); });
+  if (wake_callers) news_.notify_all();
+}
+
+/// Gives up once nothing has moved for a while, since closing must end.
+void Engine::Shell::rescue(const Failure& failure) {
+  constexpr std::chrono::seconds patience(10);
+  Lock lock(mutex);
+  core.leave(failure, Clock::now());
+  release(lock);
+  lock.lock();
+  while (core.rescuing()) {
+    const std::uint64_t news = news_count_;
+    const std::uint64_t received_bytes = carrier.received_bytes();
+    const bool moved = news_.wait_for(lock, patience, [&] { return news_count_ != news; });
+    if (!moved && carrier.received_bytes() == received_bytes) break;
+  }
+}
+
+void Engine::Shell::close() {
+  if (!thread_.joinable()) return;
+  const Failure failure{FailureKind::cancelled, "the client was closed"};
+  rescue(failure);
+  Lock lock(mutex);
+  core.close(failure);
+  release(lock);
+  boost::asio::post(io_, [this] {
+    on_quiet();
+    io_.stop();
+  });
+  thread_.join();
+  carrier.close();
+  connection_.reset();
+}
+
+void Engine::Shell::run() {
+  const auto busy = boost::asio::make_work_guard(io_);
+  try {
+    io_.run();
+  } catch (const std::exception& error) {
+    on_closed(std::string("the client's connection failed: ") + error.what());
+  }
+}
+
+void Engine::Shell::on_envelope(const Bytes& envelope) {
+  const Time now = Clock::now();
+  const Lock lock(mutex);
+  core.on_envelope(envelope, now);
+}
+
+void Engine::Shell::on_quiet() {
+  Lock lock(mutex);
+  send_due_ = false;
+  auto envelopes = core.outbox().take();
+  release(lock);
+  if (!envelopes.empty()) connection_->send(std::move(envelopes));
+}
+
+void Engine::Shell::on_closed(const std::string& reason) {
+  Lock lock(mutex);
+  core.close({FailureKind::cluster, reason});
+  release(lock);
+}
+
+DepotCarrier::Report Engine::Shell::posted(void (Shell::*handler)(wire::ValueId, std::string)) {
+  return [this, handler](wire::ValueId value, const std::string& trouble) {
+    boost::asio::post(io_, [this, handler, value, trouble] { (this->*handler)(value, trouble); });
+  };
+}
+
+void Engine::Shell::on_pushed(wire::ValueId value, std::string trouble) {
+  Lock lock(mutex);
+  core.on_pushed(value.task, std::move(trouble));
+  release(lock);
+}
+
+void Engine::Shell::on_fetched(wire::ValueId value, std::string trouble) {
+  Fetched fetched;
+  try {
+    if (trouble.empty()) fetched = carrier.take(value);
+  } catch (const std::exception& error) {
+    trouble = error.what();
+  }
+  Lock lock(mutex);
+  core.on_fetched(value.task, std::move(fetched), trouble, Clock::now());
+  release(lock);
+}
+
+}  // namespace kernelcast::detail

@@ -1,0 +1,89 @@
+// The client's I/O thread, and the lock under which it and the callers use the state machine.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+
+#include "client/depot_carrier.hpp"
+#include "client/engine.hpp"
+#include "wire/connection.hpp"
+
+namespace kernelcast::detail {
+
+/// Only the I/O thread touches the connection.
+class Engine::Shell final : wire::Connection::Listener {
+  // First, since the depot posts to it until that has gone.
+  boost::asio::io_context io_{1};
+
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  Shell(const wire::ClusterFile& cluster, Waiter waiter);
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell() { close(); }
+
+  /// Throws a ClusterError if the connection has ended.
+  void check_open() const {
+    if (core.closed()) throw ClusterError(core.closed()->message);
+  }
+
+  /// Sleeps until `condition` holds. Throws a ClusterError if the connection ends first.
+  template <class Condition>
+  void wait_until(Lock& lock, Condition condition) {
+    for (check_open(); !condition(); check_open()) sleep(lock);
+  }
+
+  template <class Load>
+  void wait_for_room(Lock& lock, const Load& load) {
+    wait_until(lock, [&] {
+      if (core.has_room(load)) return true;
+      core.want_room();
+      return false;
+    });
+  }
+
+  /// Until there is news. If the waiter throws, the lock is no longer held.
+  void sleep(Lock& lock);
+
+  /// Without the lock. Returns whether `condition` came to hold within `limit`.
+  template <class Condition>
+  bool sleep(std::optional<std::chrono::nanoseconds> limit, Condition condition) {
+    return wait_within(waiter_, limit, [&](std::chrono::nanoseconds slice) {
+      Lock sleeping(mutex);
+      return news_.wait_for(sleeping, slice, condition);
+    });
+  }
+
+  /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
+  /// to the outbox, more can gather there at no cost: that is the batching.
+  void release(Lock& lock);
+  void close();
+
+  std::mutex mutex;
+  DepotCarrier carrier;
+  Core core;
+
+ private:
+  void run();
+  void rescue(const Failure& failure);
+  void on_envelope(const Bytes& envelope) override;
+  void on_quiet() override;
+  void on_closed(const std::string& reason) override;
+  void on_pushed(wire::ValueId value, std::string trouble);
+  void on_fetched(wire::ValueId value, std::string trouble);
+  /// Has the I/O thread call `handler`.
+  DepotCarrier::Report posted(void (Shell::*handler)(wire::ValueId, std::string));
+
+  Waiter waiter_;
+  std::condition_variable news_;
+  std::uint64_t news_count_ = 0;
+  std::optional<wire::Connection> connection_;
+  bool send_due_ = false;
+  std::thread thread_;
+};
+
+}  // namespace kernelcast::detail
