@@ -84,9 +84,10 @@ void fail_hopeless_tasks(State& state, const Kernel& kernel) {
 }
 
 void settle(State& state, Worker& worker, Kernel& kernel, KernelState outcome,
-            const std::string& reason) {
+            const std::string& reason, const Digest& libraries = {}) {
   Holding& holding = worker.kernels.at(kernel.ref);
-  holding = {outcome, holding.sent, state.now, reason};
+  holding = {outcome, holding.sent, state.now, reason, libraries};
+  kernel.libraries.reset();
   if (!holding.refused()) return;
   ++kernel.refusals;
   if (outcome == KernelState::interrupted &&
@@ -117,6 +118,7 @@ void withdraw(State& state, Kernel& kernel) {
   }
   kernel.holdings = kernel.refusals = 0;
   kernel.to_remind.clear();
+  kernel.libraries.reset();
 }
 
 void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& report) {
@@ -126,7 +128,8 @@ void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& re
   if (found->second.state != KernelState::received || report.state > KernelState::interrupted) {
     throw FormatError("a worker reported on a kernel that it was not working on");
   }
-  settle(state, worker, *state.kernels_by_ref.at(report.kernel), report.state, report.reason);
+  settle(state, worker, *state.kernels_by_ref.at(report.kernel), report.state, report.reason,
+         report.libraries);
 }
 
 void on_load_failed(State& state, Worker& worker, Kernel& kernel, const std::string& reason) {
@@ -171,6 +174,7 @@ void forget_holdings(State& state, const Worker& worker) {
   for (const auto& [ref, holding] : worker.kernels) {
     Kernel& kernel = *state.kernels_by_ref.at(ref);
     --kernel.holdings;
+    kernel.libraries.reset();
     if (holding.refused()) --kernel.refusals;
     std::erase(kernel.to_remind, worker.peer);
     if (kernel.ready_lanes > 0) on_kernel_needed(state, kernel);

@@ -6,17 +6,31 @@
 
 #include "scheduler/broadcast.hpp"
 #include "scheduler/catalogue.hpp"
+#include "scheduler/digests.hpp"
 #include "scheduler/dispatch.hpp"
+#include "scheduler/graph.hpp"
+#include "scheduler/memoize.hpp"
 #include "scheduler/queues.hpp"
+#include "scheduler/settle.hpp"
 #include "scheduler/tasks.hpp"
+#include "scheduler/transfers.hpp"
+#include "scheduler/values.hpp"
 #include "support/log.hpp"
 #include "support/overloaded.hpp"
 
 namespace kernelcast::scheduler {
+namespace {
 
-Core::Core(Archive& archive, std::vector<Publication> published, Limits limits)
+Status::Values values_of(const wire::DepotCounts& counts) {
+  return {counts.memory_bytes, counts.spilled_bytes, counts.sent_bytes, counts.received_bytes};
+}
+
+}  // namespace
+
+Core::Core(Archive& archive, Storage& storage, std::vector<Publication> published, Limits limits)
     : archive_(archive) {
   state_.limits = limits;
+  state_.storage = &storage;
   for (Publication& publication : published) add_publication(state_, std::move(publication));
 }
 
@@ -35,7 +49,12 @@ void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
     } else {
       on_stranger_message(peer, message);
     }
+    settle(state_);
   }
+}
+
+bool Core::knows(PeerId peer) const {
+  return state_.clients.contains(peer) || state_.workers.contains(peer);
 }
 
 void Core::on_stranger_message(PeerId peer, const wire::Message& message) {
@@ -48,11 +67,11 @@ void Core::on_stranger_message(PeerId peer, const wire::Message& message) {
 void Core::on_client_message(Client& client, const wire::Message& message, const Bytes& records) {
   std::visit(
       Overloaded{
-          [&](const wire::Tasks& head) {
-            if (Kernel* kernel = on_tasks(state_, client, head, records)) {
-              on_kernel_needed(state_, *kernel);
-            }
-          },
+          [&](const wire::Tasks& head) { on_tasks(state_, client, head, records); },
+          [&](const wire::Put& put) { on_put(state_, client, put); },
+          [&](const wire::Free&) { on_free(state_, client, records.span()); },
+          [&](const wire::Get& get) { on_get(state_, client, get.task); },
+          [&](const wire::Moved& moved) { on_moved(state_, client, moved); },
           [&](const wire::Cancel&) { on_cancel(state_, client, records.span()); },
           [&](const wire::Offer& offer) { on_offer(state_, client, offer); },
           [&](const wire::Upload& upload) { on_upload(state_, upload); },
@@ -77,6 +96,11 @@ void Core::on_worker_message(Worker& worker, const wire::Message& message, const
             }
           },
           [&](const wire::Returned& head) { on_returned(state_, worker, head, records.span()); },
+          [&](const wire::Moved& moved) { on_moved(state_, worker, moved); },
+          [&](const wire::Hashed& hashed) {
+            on_digest(state_, worker.peer, hashed.value, hashed.content);
+          },
+          [&](const wire::DepotReport& report) { worker.depot = report.counts; },
           [&](const wire::KernelReport& report) { on_kernel_report(state_, worker, report); },
           [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
       message);
@@ -87,9 +111,11 @@ void Core::add_client(PeerId peer, const wire::ClientHello& hello) {
   Client& client = state_.clients[peer];
   client.id = hello.client;
   client.peer = peer;
+  client.host = hello.host;
   state_.clients_by_id.emplace(hello.client, &client);
   auto& outbox = state_.mail[peer];
-  outbox.add(wire::Welcome{state_.limits.window_bytes, state_.limits.max_task_bytes});
+  outbox.add(wire::Welcome{state_.limits.window_bytes, state_.limits.max_task_bytes,
+                           state_.storage->location()});
   outbox.add(wire::Capacity{state_.slots});
 }
 
@@ -105,7 +131,7 @@ void Core::add_worker(PeerId peer, const wire::WorkerHello& hello) {
   file_worker(state_, worker);
   state_.slots += hello.slots;
   announce_capacity();
-  state_.mail[peer].add(wire::Welcome{0, state_.limits.max_task_bytes});
+  state_.mail[peer].add(wire::Welcome{0, state_.limits.max_task_bytes, state_.storage->location()});
   send_definitions(state_, worker);
 }
 
@@ -116,12 +142,38 @@ void Core::on_closed(PeerId peer, Time now) {
   } else if (const auto worker = state_.workers.find(peer); worker != state_.workers.end()) {
     remove_worker(worker->second);
   }
+  settle(state_);
   state_.mail.erase(peer);
+}
+
+void Core::on_pushed(ValueId value, std::uint64_t size_bytes, Time now) {
+  state_.now = now;
+  scheduler::on_pushed(state_, value, size_bytes);
+  settle(state_);
+}
+
+void Core::on_hashed(ValueId value, const std::optional<Digest>& content, Time now) {
+  state_.now = now;
+  on_digest(state_, own_depot, value, content);
+  settle(state_);
+}
+
+void Core::on_recalled(const Digest& call, const std::optional<Packed>& results, Time now) {
+  state_.now = now;
+  scheduler::on_recalled(state_, call, results);
+  settle(state_);
+}
+
+void Core::on_kept(const Digest& call, Time now) {
+  state_.now = now;
+  scheduler::on_kept(state_, call);
+  settle(state_);
 }
 
 void Core::remove_client(Client& client) {
   const PeerId peer = client.peer;
   cancel_all_tasks(state_, client);
+  erase_all_values(state_, client);
   while (!client.kernels.empty()) on_release(state_, client, client.kernels.begin()->first);
   state_.clients_by_id.erase(client.id);
   state_.clients.erase(peer);
@@ -130,7 +182,11 @@ void Core::remove_client(Client& client) {
 void Core::remove_worker(Worker& worker) {
   log::info("worker {} left; {} of its tasks go back in the queue", worker.hello.name,
             worker.tasks.size());
-  while (!worker.tasks.empty()) requeue_task(state_, worker.tasks.back());
+  forget_copies(state_, worker);
+  for (List<Task>* tasks : {&worker.ahead, &worker.fetching, &worker.tasks}) {
+    while (!tasks->empty()) requeue_task(state_, tasks->back());
+  }
+  state_.with_candidates.erase(worker.peer);
   if (worker.reserved_for != nullptr) end_reservation(*worker.reserved_for);
   unfile_worker(worker);
   state_.slots -= worker.hello.slots;
@@ -161,22 +217,27 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
   state_.now = now;
   if (!stopped_) {
     erase_expired_kernels(state_);
+    recall_tasks(state_);
+    settle(state_);
     dispatch(state_);
   }
   return std::exchange(state_.mail, {});
 }
 
 Status Core::status() const {
-  Status status{.tasks = {.waiting = state_.tasks_waiting,
-                          .done = state_.tasks_done,
-                          .failed = state_.tasks_failed}};
+  Status status{.tasks = {.done = state_.tasks_done,
+                          .failed = state_.tasks_failed,
+                          .memoized = state_.tasks_memoized},
+                .values = values_of(state_.storage->counts())};
+  for (const auto& [peer, client] : state_.clients) status.tasks.waiting += client.tasks.size();
   for (const auto& [peer, worker] : state_.workers) {
     status.workers.push_back({worker.hello.name, worker.hello.cpu, worker.hello.slots,
                               worker.counts.definitions_received, worker.counts.compilations,
-                              worker.counts.cache_loads, worker.tasks_done});
+                              worker.counts.cache_loads, worker.tasks_done,
+                              values_of(worker.depot)});
     const std::size_t running = std::min<std::size_t>(worker.tasks.size(), worker.hello.slots);
     status.tasks.running += running;
-    status.tasks.waiting += worker.tasks.size() - running;
+    status.tasks.waiting -= running;
   }
   for (const auto& [id, kernel] : state_.kernels) {
     if (kernel.body.empty()) continue;

@@ -12,14 +12,25 @@ namespace kernelcast::scheduler {
 /// For one thread.
 class Core {
  public:
-  /// `archive` outlives this, and `published` is what it held at the start.
-  explicit Core(Archive& archive, std::vector<Publication> published = {}, Limits limits = {});
+  /// `archive` and `storage` outlive this, and `published` is what the first held at the start.
+  Core(Archive& archive, Storage& storage, std::vector<Publication> published = {},
+       Limits limits = {});
 
   /// Throws an Error if the peer breaks the protocol. `on_closed` must then follow.
   void on_envelope(PeerId peer, const Bytes& envelope, Time now);
   void on_closed(PeerId peer, Time now);
   /// A congested client's tasks stay where they are, since their results would pile up here.
   void on_congestion(PeerId peer, bool congested);
+
+  /// Whether the peer has said that it is a client or a worker.
+  [[nodiscard]] bool knows(PeerId peer) const;
+
+  /// A value has come onto the storage's shelf.
+  void on_pushed(ValueId value, std::uint64_t size_bytes, Time now);
+  /// The storage's answers. `content` is empty if the value couldn't be read.
+  void on_hashed(ValueId value, const std::optional<Digest>& content, Time now);
+  void on_recalled(const Digest& call, const std::optional<Packed>& results, Time now);
+  void on_kept(const Digest& call, Time now);
 
   /// Says goodbye to everyone.
   void stop();
@@ -28,6 +39,8 @@ class Core {
   /// Hands out tasks, and returns all that there is to send. Calling it after several events
   /// rather than after each is what makes batches.
   std::map<PeerId, wire::Outbox> take_mail(Time now);
+  /// When to call `take_mail` again if nothing happens. Empty unless tasks wait beside idle slots.
+  [[nodiscard]] std::optional<Time> wake_time() const { return state_.wake_time; }
 
   [[nodiscard]] Status status() const;
   [[nodiscard]] const State& state() const { return state_; }

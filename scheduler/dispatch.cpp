@@ -2,36 +2,42 @@
 
 #include <algorithm>
 
+#include "scheduler/ahead.hpp"
+#include "scheduler/placement.hpp"
 #include "scheduler/queues.hpp"
+#include "scheduler/sender.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
 
-/// What the shortest task costs to pass along.
-constexpr std::uint64_t least_cost_ns = 1'000;
 /// Less work than this is not worth a message to one more worker.
 constexpr std::uint64_t grain_ns = 50'000;
-
-/// A task of unknown length, or so long that a round trip is nothing beside it, fills its slot's
-/// queue by itself. Any other leaves room for one behind it.
-std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
-  const bool is_piece = rows != 0 && rows != wire::broadcast_rows;
-  const Estimate& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
-  const Estimate& estimate = is_piece ? kernel.row_time : whole_time;
-  const double ns = 1e9 * estimate.seconds() * (is_piece ? rows : 1);
-  if (!estimate.known() || ns > horizon_ns) return horizon_ns;
-  return std::clamp(static_cast<std::uint64_t>(ns), least_cost_ns, horizon_ns / 2);
-}
-
-bool can_serve(const Worker& worker, const Lane& lane) {
-  const Holding* holding = worker.holding_of(*lane.kernel);
-  return holding != nullptr && holding->state == wire::KernelState::ready &&
-         lane.options.threads <= worker.hello.slots;
-}
 
 /// A task with several threads is never queued: it goes only to slots that are all idle.
 bool fits(const Worker& worker, const Lane& lane) {
   return lane.options.threads == 1 || lane.options.threads <= worker.idle_slots();
+}
+
+/// Whether the lane's next task would only add to the large values that wait for their readers.
+bool would_outrun(const Lane& lane) {
+  const Task& next = lane.waiting.front();
+  return lane.kernel->stores_results && next.result != nullptr && next.order >= 0 &&
+         lane.home.kind == Home::Kind::anywhere;
+}
+
+Lane* best_lane_of(State& state, const Client& client, const Worker& worker) {
+  bool choked = false;
+  for (const auto& [rank, lane] : client.ready_lanes) {
+    if (!can_serve(worker, *lane) || (lane->reserved != nullptr && !fits(worker, *lane)) ||
+        (choked && would_outrun(*lane))) {
+      continue;
+    }
+    const Verdict verdict = judge_place(state, *lane, worker);
+    if (verdict == Verdict::take) return lane;
+    // Tasks that read what was put hold back no producer.
+    choked = choked || (verdict == Verdict::choked && lane->home.peer != own_depot);
+  }
+  return nullptr;
 }
 
 /// The best lane that the worker can serve, of the client that has the least work under way.
@@ -43,12 +49,7 @@ Lane* choose_lane(State& state, const Worker& worker) {
   Lane* best = nullptr;
   for (const Client& client : state.ready_clients) {
     if (client.congested || (best != nullptr && best->client->load_ns <= client.load_ns)) continue;
-    for (const auto& [rank, lane] : client.ready_lanes) {
-      if (!can_serve(worker, *lane) || (lane->reserved != nullptr && !fits(worker, *lane)))
-        continue;
-      best = lane;
-      break;
-    }
+    if (Lane* lane = best_lane_of(state, client, worker)) best = lane;
   }
   return best;
 }
@@ -56,24 +57,15 @@ Lane* choose_lane(State& state, const Worker& worker) {
 /// Sends tasks from the lane: one, and then more while `wants_more()`.
 template <class WantsMore>
 void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) {
-  const Holding& holding = *worker.holding_of(*lane.kernel);
-  wire::Outbox& outbox = state.mail[worker.peer];
-  wire::Tasks head{lane.client->id, lane.kernel->ref, lane.options};
+  Sender sender(state, lane, worker);
+  const bool is_placed = lane.home.kind != Home::Kind::anywhere;
   do {
-    const Task& next = lane.waiting.front();
-    const std::uint32_t threads = lane.options.threads;
-    head.expected_ns = threads > 1 ? threads * horizon_ns : expected_ns(*lane.kernel, next.rows);
-    const auto cost_ns = std::min<std::uint64_t>(
-        wire::queue_cost_ns(head.expected_ns, next.arguments.size()), UINT32_MAX);
-    Task& task = assign_task(state, lane, worker, static_cast<std::uint32_t>(cost_ns));
-    task.compile_s =
-        std::max(0.0F, seconds_between(std::max(task.arrived, holding.sent), holding.settled));
-    task.queued_s = std::max(0.0F, seconds_between(task.arrived, state.now) - task.compile_s);
-    outbox.add(head, wire::TaskRecord{.task = task.id,
-                                      .attempt = task.attempt,
-                                      .rows = task.rows,
-                                      .arguments = task.arguments.span()});
-  } while (!lane.waiting.empty() && fits(worker, lane) && wants_more());
+    Task& task = lane.waiting.front();
+    // One with several threads keeps its slots, which it might not get together again.
+    const bool waits = is_placed && lane.options.threads == 1 && !has_large_inputs(worker, task);
+    sender.send(task, waits ? Task::Stage::fetching : Task::Stage::assigned);
+  } while (!lane.waiting.empty() && fits(worker, lane) && wants_more() &&
+           (!is_placed || judge_place(state, lane, worker) == Verdict::take));
 
   // Last in line, so that clients with equal loads take turns.
   auto& clients = state.ready_clients;
@@ -120,11 +112,17 @@ void serve_all(State& state, List<Worker>& workers, Share share_of) {
 }  // namespace
 
 void dispatch(State& state) {
-  serve_all(state, state.idle,
-            [](const Worker& worker, std::size_t /*left*/) { return worker.idle_slots(); });
+  const auto idle_slots = [](const Worker& worker, std::size_t /*left*/) {
+    return worker.idle_slots();
+  };
+  state.wake_time.reset();
+  state.left_to_home = false;
+  serve_all(state, state.idle, idle_slots);
+  if (state.left_to_home) serve_all(state, state.idle, idle_slots);
   serve_all(state, state.roomy, [&](const Worker& /*worker*/, std::size_t left) {
     return (state.tasks_waiting + left - 1) / left;
   });
+  send_ahead(state);
 }
 
 }  // namespace kernelcast::scheduler

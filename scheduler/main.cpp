@@ -1,6 +1,8 @@
 // The command line of kernelcast-scheduler.
 #include <CLI/CLI.hpp>
 
+#include "kernel_registry/cache_limit.hpp"
+#include "kernel_registry/native_cache.hpp"
 #include "scheduler/shell.hpp"
 #include "support/log.hpp"
 #include "support/programs.hpp"
@@ -20,6 +22,15 @@ int main(int argc, char** argv) {
                  "this, only this host can connect")
       ->type_name("HOST:PORT")
       ->allow_extra_args(false);
+  std::string memory;
+  app.add_option("--memory", memory,
+                 "How much memory the large values that it holds may take, such as 8G. The rest "
+                 "spill to its folder. Default: a quarter of the host's")
+      ->type_name("SIZE");
+  app.add_option("--cache-dir", options.cache_dir,
+                 "Where memoized results are kept. Default: KERNELCAST_CACHE_DIR, else under "
+                 "XDG_CACHE_HOME")
+      ->type_name("DIR");
   app.add_flag("--temporary", options.temporary)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
   app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
@@ -34,5 +45,9 @@ int main(int argc, char** argv) {
   }
   const bool supervised = options.supervision.parent != 0;
   log::start("scheduler", supervised ? log::Level::warning : log::Level::info);
-  return run_service([&] { scheduler::run(options); });
+  return run_service([&] {
+    if (!memory.empty()) options.memory_bytes = parse_size(memory, "--memory");
+    if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
+    scheduler::run(options);
+  });
 }

@@ -1,17 +1,61 @@
 #include "scheduler/queues.hpp"
 
 #include "scheduler/holds.hpp"
+#include "scheduler/memoize.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
 
-void unassign(State& state, Task& task) {
+using Stage = Task::Stage;
+
+void join_worker(Task& task, Worker& worker, Stage stage) {
+  task.worker = &worker;
+  task.stage = stage;
+  if (stage == Stage::assigned) {
+    worker.tasks.push_back(task);
+    worker.slots_asked += task.lane->options.threads;
+    worker.load_ns += task.cost_ns;
+    task.lane->client->load_ns += task.cost_ns;
+  } else if (stage == Stage::ahead) {
+    worker.ahead.push_back(task);
+    worker.ahead_ns += task.cost_ns;
+  } else {
+    worker.fetching.push_back(task);
+  }
+}
+
+Worker& leave_worker(Task& task) {
   Worker& worker = *std::exchange(task.worker, nullptr);
-  worker.tasks.erase(worker.tasks.iterator_to(task));
-  worker.slots_asked -= task.lane->options.threads;
-  worker.load_ns -= task.cost_ns;
-  task.lane->client->load_ns -= task.cost_ns;
-  file_worker(state, worker);
+  if (task.stage == Stage::assigned) {
+    worker.tasks.erase(worker.tasks.iterator_to(task));
+    worker.slots_asked -= task.lane->options.threads;
+    worker.load_ns -= task.cost_ns;
+    task.lane->client->load_ns -= task.cost_ns;
+  } else if (task.stage == Stage::ahead) {
+    worker.ahead.erase(worker.ahead.iterator_to(task));
+    worker.ahead_ns -= task.cost_ns;
+  } else {
+    worker.fetching.erase(worker.fetching.iterator_to(task));
+  }
+  return worker;
+}
+
+Lane& move_home(State& state, Task& task, Home home) {
+  Lane& old = *task.lane;
+  if (old.home == home) return old;
+  task.lane = &lane_for(state, *old.client, *old.kernel, old.options, home);
+  ++task.lane->unfinished;
+  if (--old.unfinished == 0) file_lane(state, old);
+  return *task.lane;
+}
+
+void join_lane(State& state, Task& task, Lane& lane, bool first) {
+  task.stage = Stage::queued;
+  ++state.tasks_waiting;
+  if (!first) return lane.waiting.push_back(task);
+  if (lane.waiting.empty()) lane.waiting_since = state.now;
+  lane.waiting.push_front(task);
+  file_lane(state, lane);
 }
 
 }  // namespace
@@ -42,13 +86,16 @@ void end_reservation(Lane& lane) {
   if (Worker* worker = std::exchange(lane.reserved, nullptr)) worker->reserved_for = nullptr;
 }
 
-Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options) {
-  const auto [entry, is_new] = client.lanes.try_emplace({&kernel, options});
+Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options,
+               Home home) {
+  const auto [entry, is_new] = client.lanes.try_emplace({&kernel, options, home});
   Lane& lane = entry->second;
   if (is_new) {
     lane.client = &client;
     lane.kernel = &kernel;
     lane.options = options;
+    lane.home = home;
+    if (home.kind == Home::Kind::memo) ++state.memo_lanes;
     ++kernel.lanes;
     hold(state, kernel);
     kernel.ran_while_held = true;
@@ -65,7 +112,8 @@ void file_lane(State& state, Lane& lane) {
     --lane.kernel->ready_lanes;
   }
   if (!lane.waiting.empty()) {
-    lane.rank = {-std::int64_t{lane.options.priority}, lane.waiting.front().id};
+    const Task& first = lane.waiting.front();
+    lane.rank = {-std::int64_t{lane.options.priority}, first.order, first.id};
     client.ready_lanes.emplace(*lane.rank, &lane);
     ++lane.kernel->ready_lanes;
   }
@@ -76,46 +124,66 @@ void file_lane(State& state, Lane& lane) {
   if (is_ready && !was_ready) state.ready_clients.push_back(client);
   if (was_ready && !is_ready) state.ready_clients.erase(state.ready_clients.iterator_to(client));
   if (lane.unfinished > 0) return;
+  if (lane.home.kind == Home::Kind::memo) --state.memo_lanes;
   --lane.kernel->lanes;
   release(state, *lane.kernel);
-  client.lanes.erase({lane.kernel, lane.options});
+  client.lanes.erase({lane.kernel, lane.options, lane.home});
 }
 
-Task& assign_task(State& state, Lane& lane, Worker& worker, std::uint32_t cost_ns) {
-  Task& task = lane.waiting.front();
-  lane.waiting.pop_front();
-  --state.tasks_waiting;
-  worker.tasks.push_back(task);
-  worker.slots_asked += lane.options.threads;
-  worker.load_ns += cost_ns;
-  lane.client->load_ns += cost_ns;
-  task.worker = &worker;
-  task.cost_ns = cost_ns;
+void queue_task(State& state, Task& task, Home home) {
+  Lane& lane = move_home(state, task, home);
+  if (lane.waiting.empty()) state.needed_kernels.push_back(lane.kernel);
+  join_lane(state, task, lane, lane.waiting.empty() || task.order < lane.waiting.front().order);
+}
+
+void queue_again(State& state, Task& task, Home home) {
+  join_lane(state, task, move_home(state, task, home), true);
+}
+
+void assign_task(State& state, Task& task, Worker& worker, Stage stage) {
+  if (task.stage == Stage::queued) {
+    task.lane->waiting.pop_front();
+    --state.tasks_waiting;
+  }
+  join_worker(task, worker, stage);
   ++task.attempt;
-  return task;
 }
 
-void requeue_task(State& state, Task& task) {
-  unassign(state, task);
-  task.lane->waiting.push_front(task);
-  ++state.tasks_waiting;
-  file_lane(state, *task.lane);
+void activate_task(State& state, Task& task) {
+  Worker& worker = leave_worker(task);
+  join_worker(task, worker, Stage::assigned);
+  file_worker(state, worker);
+}
+
+void detach_task(State& state, Task& task) {
+  if (task.worker != nullptr) {
+    file_worker(state, leave_worker(task));
+  } else if (task.stage == Stage::queued) {
+    Lane& lane = *task.lane;
+    const bool was_first = &task == &lane.waiting.front();
+    lane.waiting.erase(lane.waiting.iterator_to(task));
+    --state.tasks_waiting;
+    if (was_first) file_lane(state, lane);
+  }
+  task.stage = Stage::blocked;
 }
 
 void erase_task(State& state, Task& task) {
   Lane& lane = *task.lane;
   Client& client = *lane.client;
-  bool lane_changed = --lane.unfinished == 0;
-  if (task.worker != nullptr) {
-    unassign(state, task);
-  } else {
-    lane_changed = lane_changed || &task == &lane.waiting.front();
-    lane.waiting.erase(lane.waiting.iterator_to(task));
-    --state.tasks_waiting;
+  detach_task(state, task);
+  if (task.links) {
+    leave_flight(state, task);
+    for (Input& input : task.links->inputs) {
+      auto& dependants = input.value->dependants;
+      dependants.erase(dependants.iterator_to(input));
+      if (dependants.empty()) touch(state, *input.value);
+    }
   }
-  client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
+  if (task.result != nullptr) task.result->maker = nullptr;
+  if (!task.is_rerun()) client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
   client.tasks.erase(task.id);
-  if (lane_changed) file_lane(state, lane);
+  if (--lane.unfinished == 0) file_lane(state, lane);
 }
 
 }  // namespace kernelcast::scheduler

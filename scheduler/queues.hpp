@@ -20,17 +20,25 @@ void unfile_worker(Worker& worker);
 void end_reservation(Lane& lane);
 
 /// Makes it if need be. The caller files it afterwards.
-Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options);
+Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOptions& options,
+               Home home = {});
 
 /// Gives the lane its place among those that are ready, or takes it out. To be called after its
 /// waiting tasks have changed. A lane with no unfinished tasks is destroyed.
 void file_lane(State& state, Lane& lane);
 
-/// Moves the lane's first task to the worker. The caller files both afterwards.
-Task& assign_task(State& state, Lane& lane, Worker& worker, std::uint32_t cost_ns);
+/// For a task that is in no list. It goes first if its order is the lowest, and otherwise last.
+void queue_task(State& state, Task& task, Home home);
+/// Likewise, for one that is back from a worker. It goes first.
+void queue_again(State& state, Task& task, Home home);
 
-/// Takes a task from its worker, and puts it first in its lane.
-void requeue_task(State& state, Task& task);
+/// Gives the worker a task that is blocked, or first in its lane. The caller files both afterwards.
+void assign_task(State& state, Task& task, Worker& worker, Task::Stage stage);
+/// The worker has all the inputs of a task that it held, which now counts as its load.
+void activate_task(State& state, Task& task);
+
+/// Takes a task out of whatever list it is in, and leaves it blocked.
+void detach_task(State& state, Task& task);
 
 /// Forgets a task, wherever it is.
 void erase_task(State& state, Task& task);

@@ -1,13 +1,18 @@
 #include "scheduler/shell.hpp"
 
 #include <csignal>
+#include <unordered_set>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "scheduler/core.hpp"
+#include "scheduler/depot_storage.hpp"
 #include "scheduler/published_files.hpp"
 #include "scheduler/state_folder.hpp"
 #include "support/log.hpp"
@@ -16,13 +21,26 @@
 namespace kernelcast::scheduler {
 namespace {
 
+std::uint64_t default_memory_bytes() {
+  return static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) *
+         static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE)) / 4;
+}
+
+bool is_depot_hello(const Bytes& envelope) {
+  ByteReader reader(envelope.span());
+  return !reader.done() &&
+         std::holds_alternative<wire::DepotHello>(wire::read_message(reader).message);
+}
+
 class Shell final : wire::Server::Listener {
  public:
   explicit Shell(const Options& options)
       : signals_(io_, SIGINT, SIGTERM),
         folder_(options.state_dir),
         published_(options.state_dir / "published"),
-        core_(published_, published_.load()),
+        depot_(depot_options(options)),
+        storage_(depot_, options.cache_dir, [this](auto event) { post(std::move(event)); }),
+        core_(published_, storage_, published_.load()),
         server_(io_, folder_.scheduler_keys(), folder_.member_keys().public_key, *this) {
     options.supervision.begin();
     signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
@@ -44,21 +62,80 @@ class Shell final : wire::Server::Listener {
   void run() { io_.run(); }
 
  private:
-  void on_envelope(PeerId peer, const Bytes& envelope) override {
-    core_.on_envelope(peer, envelope, Clock::now());
+  store::Depot::Options depot_options(const Options& options) {
+    return {
+        .cluster = {{}, folder_.scheduler_keys().public_key, folder_.member_keys()},
+        .serves_host = true,
+        // The shelf takes 0 for no limit.
+        .shelf = {std::max<std::uint64_t>(options.memory_bytes.value_or(default_memory_bytes()), 1),
+                  options.state_dir},
+        .on_pushed =
+            [this](ValueId value, std::uint64_t size_bytes) {
+              post([=](Core& core, Time now) { core.on_pushed(value, size_bytes, now); });
+            },
+        .send =
+            [this](PeerId peer, std::vector<Buffer> envelopes) {
+              boost::asio::post(io_, [this, peer, all = std::move(envelopes)]() mutable {
+                server_.send(peer, std::move(all));
+              });
+            }};
   }
-  void on_closed(PeerId peer) override { core_.on_closed(peer, Clock::now()); }
+
+  /// From any thread.
+  void post(DepotStorage::Event event) {
+    boost::asio::post(io_, [this, event = std::move(event)] {
+      event(core_, Clock::now());
+      // After the events that are already waiting, so that their mail leaves together.
+      if (std::exchange(mail_due_, true)) return;
+      boost::asio::post(io_, [this] {
+        mail_due_ = false;
+        on_quiet();
+      });
+    });
+  }
+
+  void on_envelope(PeerId peer, const Bytes& envelope) override {
+    if (depot_peers_.contains(peer)) {
+      depot_.on_envelope(peer, envelope);
+    } else if (!core_.knows(peer) && is_depot_hello(envelope)) {
+      depot_peers_.insert(peer);
+    } else {
+      core_.on_envelope(peer, envelope, Clock::now());
+    }
+  }
+
+  void on_closed(PeerId peer) override {
+    if (depot_peers_.erase(peer) > 0) return depot_.on_closed(peer);
+    core_.on_closed(peer, Clock::now());
+  }
+
   void on_congestion(PeerId peer, bool congested) override { core_.on_congestion(peer, congested); }
 
   void on_quiet() override {
     for (auto& [peer, outbox] : core_.take_mail(Clock::now())) server_.send(peer, outbox.take());
     if (core_.stopped()) io_.stop();
+    if (std::exchange(wake_time_, core_.wake_time()) != core_.wake_time()) set_timer();
+  }
+
+  void set_timer() {
+    timer_.cancel();
+    if (!wake_time_) return;
+    timer_.expires_at(*wake_time_);
+    timer_.async_wait([this](boost::system::error_code error) {
+      if (!error) on_quiet();
+    });
   }
 
   boost::asio::io_context io_{1};
   boost::asio::signal_set signals_;
+  boost::asio::steady_timer timer_{io_};
+  std::optional<Time> wake_time_;
+  bool mail_due_ = false;
   StateFolder folder_;
   PublishedFiles published_;
+  store::Depot depot_;
+  std::unordered_set<PeerId> depot_peers_;
+  DepotStorage storage_;
   Core core_;
   wire::Server server_;
 };

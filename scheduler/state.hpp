@@ -1,15 +1,16 @@
-// All that the scheduler knows: clients, workers, kernels and unfinished tasks.
+// All that the scheduler knows: clients, workers, kernels, unfinished tasks and values.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include <boost/intrusive/list.hpp>
-
 #include "scheduler/publication.hpp"
+#include "scheduler/value_state.hpp"
 #include "support/id_table.hpp"
 #include "support/time.hpp"
 #include "wire/envelope.hpp"
@@ -18,28 +19,30 @@
 
 namespace kernelcast::scheduler {
 
-using wire::ClientId;
 using wire::KernelRef;
-using wire::PeerId;
-using wire::TaskId;
 
-struct Client;
-struct Kernel;
 struct Lane;
 struct Worker;
 
-using Hook =
-    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>;
-template <class T>
-using List = boost::intrusive::list<T>;
-
-/// In its lane's list while it waits, and in its worker's once it has one. Millions may wait, so it
-/// is kept small.
+/// Millions may wait, so it is kept small.
 struct Task : Hook {
+  enum class Stage : std::uint8_t {
+    blocked,   ///< An input isn't ready.
+    hashing,   ///< It is memoized, and waits for an input's digest.
+    flying,    ///< It is memoized, and waits for the disk or for an identical task.
+    queued,    ///< In its lane's `waiting`.
+    ahead,     ///< In its worker's `ahead`.
+    fetching,  ///< In its worker's `fetching`.
+    assigned,  ///< In its worker's `tasks`.
+  };
+
   TaskId id = 0;
   Lane* lane = nullptr;
   Worker* worker = nullptr;
   Bytes arguments;
+  std::unique_ptr<Links> links;
+  Value* result = nullptr;  ///< Only once another task names it, or it turns out large.
+  std::int64_t order = 0;   ///< The lowest goes first: its ID, or below zero once it is promoted.
   Time arrived;
   float queued_s = 0;
   float compile_s = 0;
@@ -47,6 +50,13 @@ struct Task : Hook {
   std::uint32_t rows = 0;
   std::uint16_t attempt = 0;
   std::uint16_t crashes = 0;
+  Stage stage = Stage::blocked;
+
+  [[nodiscard]] std::span<const Input> inputs() const {
+    return links ? std::span<const Input>(links->inputs) : std::span<const Input>();
+  }
+  [[nodiscard]] Memo* memo() const { return links ? links->memo.get() : nullptr; }
+  [[nodiscard]] bool is_rerun() const { return links && links->rerun; }
 };
 
 struct Unheld {
@@ -67,7 +77,7 @@ struct Kernel {
   Bytes body;                 ///< Empty until it is uploaded.
   std::vector<Offer> offers;  ///< That wait for the upload. The first was asked for it.
 
-  std::size_t holds = 0;  ///< Clients' references, lanes and published names.
+  std::size_t holds = 0;  ///< Clients' references, lanes, recipes and published names.
   std::size_t lanes = 0;
   std::optional<std::list<Unheld>::iterator> unheld_place;
   std::optional<std::list<Kernel*>::iterator> resident_place;
@@ -75,6 +85,10 @@ struct Kernel {
   std::size_t holdings = 0;     ///< Workers that it was sent to.
   bool ran_while_held = false;  ///< It has had a task since nobody last held it.
   bool had_threads = false;     ///< Some task of it has asked for more than one slot.
+
+  bool stores_results = false;  ///< Its latest result was large.
+  /// The different ones among the workers that have it ready. Empty when it must be worked out.
+  std::optional<std::vector<Digest>> libraries;
 
   /// Workers that may need a word once tasks wait: to hurry, or to try again.
   std::vector<PeerId> to_remind;
@@ -89,16 +103,32 @@ struct Kernel {
   std::uint64_t tasks_done = 0;
 };
 
-/// One client's tasks of one kernel with the same options. It lasts while any is unfinished.
+/// Where a task that can run had best do so.
+struct Home {
+  enum class Kind : std::uint8_t {
+    anywhere,
+    depot,  ///< `peer` has most of its large inputs. That is a worker, or `own_depot`.
+    memo,   ///< Nowhere yet: its result may be memoized.
+  };
+
+  Kind kind = Kind::anywhere;
+  PeerId peer{};
+  auto operator<=>(const Home&) const = default;
+};
+
+/// One client's tasks of one kernel with the same options and home. It lasts while any is
+/// unfinished.
 struct Lane {
-  using Key = std::pair<const Kernel*, wire::RunOptions>;
-  /// Higher priorities first, then whichever lane has the oldest task.
-  using Rank = std::pair<std::int64_t, TaskId>;
+  using Key = std::tuple<const Kernel*, wire::RunOptions, Home>;
+  /// Higher priorities first, then by the order and the ID of each lane's first task.
+  using Rank = std::tuple<std::int64_t, std::int64_t, TaskId>;
 
   Client* client = nullptr;
   Kernel* kernel = nullptr;
   wire::RunOptions options;
+  Home home;
   List<Task> waiting;
+  Time waiting_since;  ///< When `waiting` was last empty.
   std::size_t unfinished = 0;
   std::optional<Rank> rank;  ///< Its key among the client's ready lanes, while tasks wait.
   /// The one worker that lets its slots empty for this lane's next task, which needs several.
@@ -109,7 +139,12 @@ struct Client : Hook {
   ClientId id{};
   PeerId peer{};
   std::unordered_map<KernelRef, Kernel*> kernels;
+  std::string host;
   IdTable<Task> tasks;
+  std::unordered_map<TaskId, Value> values;
+  std::set<TaskId> early_pushes;  ///< On the shelf, ahead of their Put.
+  std::set<TaskId> stray_pushes;  ///< No longer wanted, but they may yet come.
+  std::size_t recalls = 0;        ///< Flights that it began, and that are `recalling`.
   std::map<Lane::Key, Lane> lanes;
   std::map<Lane::Rank, Lane*> ready_lanes;
   std::size_t window_used_bytes = 0;
@@ -123,6 +158,7 @@ struct Holding {
   Time sent;
   Time settled;  ///< When it became ready, or was refused.
   std::string reason;
+  Digest libraries;
 
   [[nodiscard]] bool refused() const {
     return state == wire::KernelState::declined || state == wire::KernelState::interrupted;
@@ -136,6 +172,15 @@ struct Worker : Hook {
   std::uint64_t tasks_done = 0;
   std::unordered_map<KernelRef, Holding> kernels;
   List<Task> tasks;
+  /// Tasks that it holds without a slot: until large inputs come, or until it has made their
+  /// inputs.
+  List<Task> fetching;
+  List<Task> ahead;
+  std::uint64_t ahead_ns = 0;
+  std::deque<ValueId> candidates;     ///< Tasks that may be fit to join `ahead`.
+  std::unordered_set<Value*> values;  ///< Those with a Copy for it.
+  Source source;
+  wire::DepotCounts depot;
   std::uint64_t slots_asked = 0;  ///< By its tasks, queued ones too.
   std::uint64_t load_ns = 0;
   /// It handed tasks back, so those it runs are longer than expected. It gets no queue until one
@@ -163,10 +208,13 @@ struct Limits {
   std::size_t unheld_kernels = 128;
   std::size_t unheld_bytes = 256 * wire::mebibyte;
   std::chrono::minutes unheld_time{10};
+  /// For all finished tasks that are kept in case their results are lost, with their inputs.
+  std::size_t recipe_bytes = 1024 * wire::mebibyte;
 };
 
 struct State {
   Limits limits;
+  Storage* storage = nullptr;
   Time now;
 
   std::unordered_map<PeerId, Client> clients;
@@ -184,12 +232,58 @@ struct State {
   List<Worker> idle;           ///< Workers with an idle slot.
   List<Worker> roomy;          ///< The others whose queues have room.
   std::uint64_t slots = 0;
-  std::uint64_t tasks_waiting = 0;
+  std::uint64_t tasks_waiting = 0;  ///< In lanes.
   std::uint64_t tasks_done = 0;
   std::uint64_t tasks_failed = 0;
+  std::uint64_t tasks_memoized = 0;
+
+  std::int64_t last_promotion = 0;
+  std::set<PeerId> with_candidates;
+  /// When a task will have waited so long for its home that an idle worker should take it.
+  std::optional<Time> wake_time;
+  bool left_to_home = false;  ///< In this round of dispatch, an idle worker passed a task over.
+  Source source;              ///< The scheduler's own depot.
+  std::size_t recipe_bytes = 0;
+  std::map<Digest, Flight> flights;
+  std::size_t memo_lanes = 0;
+
+  /// What an event has touched, and `settle` has yet to look at. These take the place of
+  /// recursion, which a deep graph would overflow.
+  std::deque<ValueId> touched_values;
+  std::vector<Digest> touched_flights;
+  std::vector<PeerId> touched_sources;
+  std::vector<Kernel*> needed_kernels;
 
   /// Messages that the shell has yet to send.
   std::map<PeerId, wire::Outbox> mail;
 };
+
+// Each of these gives null for what has gone.
+
+inline Client* find_client(State& state, ClientId id) {
+  const auto found = state.clients_by_id.find(id);
+  return found == state.clients_by_id.end() ? nullptr : found->second;
+}
+
+inline Worker* find_worker(State& state, PeerId peer) {
+  const auto found = state.workers.find(peer);
+  return found == state.workers.end() ? nullptr : &found->second;
+}
+
+inline Value* find_value(Client& client, TaskId id) {
+  const auto found = client.values.find(id);
+  return found == client.values.end() ? nullptr : &found->second;
+}
+
+inline Value* find_value(State& state, ValueId id) {
+  Client* client = find_client(state, id.client);
+  return client == nullptr ? nullptr : find_value(*client, id.task);
+}
+
+inline ValueId id_of(const Value& value) { return {value.client->id, value.id}; }
+
+inline void touch(State& state, const Value& value) {
+  state.touched_values.push_back(id_of(value));
+}
 
 }  // namespace kernelcast::scheduler

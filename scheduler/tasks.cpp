@@ -2,55 +2,39 @@
 
 #include <algorithm>
 
+#include "scheduler/digests.hpp"
+#include "scheduler/endings.hpp"
+#include "scheduler/graph.hpp"
+#include "scheduler/memoize.hpp"
 #include "scheduler/queues.hpp"
+#include "scheduler/transfers.hpp"
+#include "scheduler/values.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
 
-void send_failure(State& state, const Client& client, TaskId task, const Failure& failure) {
-  Buffer payload;
-  wire::encode_failure(payload, failure);
-  state.mail[client.peer].add(
-      wire::Results{client.id},
-      wire::ResultRecord{
-          .task = task, .outcome = wire::Outcome::failure, .payload = payload.span()});
-  ++state.tasks_failed;
-}
-
 void add_task(State& state, Lane& lane, const wire::TaskRecord& record, const Bytes& records) {
   Client& client = *lane.client;
-  if (!record.references.empty()) {
-    return send_failure(state, client, record.task,
-                        {FailureKind::argument, "an argument is a value that the cluster lacks"});
-  }
   const std::size_t cost_bytes = wire::window_cost_bytes(record.arguments.size());
   if (record.arguments.size() > state.limits.max_task_bytes ||
       client.window_used_bytes + cost_bytes > state.limits.window_bytes) {
     throw LimitError("a client sent more than its window allows");
   }
-  Task* task = client.tasks.emplace(record.task);
+  const bool is_value = !client.values.empty() && client.values.contains(record.task);
+  Task* task = is_value ? nullptr : client.tasks.emplace(record.task);
   if (task == nullptr) throw FormatError("a client used one ID for two tasks");
   task->id = record.task;
+  task->order = static_cast<std::int64_t>(record.task);
   task->lane = &lane;
   task->arguments = records.slice(record.arguments);
   task->arrived = state.now;
   task->rows = record.rows;
-  lane.waiting.push_back(*task);
   ++lane.unfinished;
-  ++state.tasks_waiting;
   client.window_used_bytes += cost_bytes;
-}
-
-void cancel_task(State& state, Client& client, TaskId id) {
-  Task* task = client.tasks.find(id);
-  if (task == nullptr) return;
-  if (task->worker != nullptr) state.mail[task->worker->peer].add(wire::Cancel{client.id}, id);
-  erase_task(state, *task);
-}
-
-Client* find_client(State& state, ClientId id) {
-  const auto found = state.clients_by_id.find(id);
-  return found == state.clients_by_id.end() ? nullptr : found->second;
+  if (record.references.empty() && record.description.empty()) return queue_task(state, *task, {});
+  link_task(state, *task, record.references);
+  if (!record.description.empty()) describe_task(*task, record.description);
+  admit_task(state, *task);
 }
 
 /// Null if the worker speaks of a task that was cancelled, or of an earlier attempt.
@@ -71,27 +55,73 @@ Failure failure_in(const wire::ResultRecord& result) {
 void count_result(State& state, Worker& worker, const Task& task,
                   const wire::ResultRecord& result) {
   Kernel& kernel = *task.lane->kernel;
-  if (result.outcome == wire::Outcome::value) {
+  const bool succeeded = result.outcome != wire::Outcome::failure;
+  if (succeeded) {
     ++state.tasks_done;
     ++worker.tasks_done;
     ++kernel.tasks_done;
-  } else {
-    ++state.tasks_failed;
+    kernel.stores_results = result.outcome == wire::Outcome::stored;
   }
   // Results count like arguments, so that large ones don't pile up in a queue of many.
-  const float cost_s = result.run_s + (1e-9F * static_cast<float>(result.payload.size()));
+  const float cost_s = result.run_s + (1e-9F * static_cast<float>(size_of(result)));
   if (task.rows == 0) {
     kernel.call_time.add(cost_s);
   } else if (task.rows == wire::broadcast_rows) {
     kernel.broadcast_time.add(cost_s);
-  } else if (result.outcome == wire::Outcome::value || task.rows == 1) {
+  } else if (succeeded || task.rows == 1) {
     kernel.row_time.add(cost_s / static_cast<float>(task.rows));
   }
 }
 
+void check_result(const wire::ResultRecord& result) {
+  if (result.outcome > wire::Outcome::stored || result.memoized ||
+      size_of(result) > wire::max_value_bytes) {
+    throw FormatError("a worker sent a result that no task can have");
+  }
+}
+
+bool stays_at_worker(const wire::ResultRecord& result) {
+  return result.kept || result.outcome == wire::Outcome::stored;
+}
+
+/// Frees what a cancelled attempt left at the worker, unless a later one has a use for the name.
+void discard_result(State& state, const Worker& worker, ValueId id) {
+  if (Client* client = find_client(state, id.client)) {
+    const Task* task = client->tasks.find(id.task);
+    const Value* value = find_value(*client, id.task);
+    if (task != nullptr && task->worker == &worker) return;
+    if (value != nullptr && value->copies.contains(worker.peer)) return;
+  }
+  state.mail[worker.peer].add(wire::Free{id.client}, id.task);
+}
+
+/// Returns whether the task waits again, rather than ends with that failure.
+bool try_again(State& state, Task& task, const Failure& failure,
+               std::map<Kernel*, std::string>& unloadable) {
+  if (failure.kind == FailureKind::compile) {
+    unloadable[task.lane->kernel] = failure.message;
+  } else if (failure.kind == FailureKind::crashed && task.crashes < task.lane->options.retries) {
+    ++task.crashes;
+  } else {
+    return false;
+  }
+  requeue_task(state, task);
+  return true;
+}
+
+/// For any result but a small value that only its client wants.
+void take_result(State& state, Worker& worker, Task& task, const wire::Results& head,
+                 const wire::ResultRecord& result) {
+  detach_task(state, task);
+  if (result.outcome == wire::Outcome::failure) return end_without_value(state, task, head, result);
+  if (stays_at_worker(result)) add_copy(result_of(task), worker);
+  if (task.memo() != nullptr) return on_memo_result(state, task, worker, result);
+  end_with_value(state, task, head, result);
+}
+
 }  // namespace
 
-Kernel* on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records) {
+void on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records) {
   const auto found = client.kernels.find(head.kernel);
   if (found == client.kernels.end() || !found->second->identity.runnable) {
     throw FormatError("a task names an unknown kernel, or one that can't run");
@@ -101,21 +131,25 @@ Kernel* on_tasks(State& state, Client& client, const wire::Tasks& head, const By
       options.threads > wire::max_worker_slots) {
     throw FormatError("a task has impossible options");
   }
-  Kernel* kernel = found->second;
-  Lane& lane = lane_for(state, client, *kernel, options);
-  const bool was_empty = lane.waiting.empty();
-  // After a throw the client is dropped, and that takes its half-filed lane along.
+  Lane& lane = lane_for(state, client, *found->second, options);
+  // Keeps the lane while tasks pass through it to other homes. After a throw the client is
+  // dropped, and its lanes with it.
+  ++lane.unfinished;
   for (ByteReader reader(records.span()); !reader.done();) {
     add_task(state, lane, wire::read_task(reader), records);
   }
-  const bool began = was_empty && !lane.waiting.empty();
-  if (was_empty) file_lane(state, lane);
-  return began ? kernel : nullptr;
+  if (--lane.unfinished == 0) file_lane(state, lane);
 }
 
 void on_cancel(State& state, Client& client, ByteSpan records) {
-  for (ByteReader reader(records); !reader.done();)
-    cancel_task(state, client, reader.get<TaskId>());
+  for (ByteReader reader(records); !reader.done();) {
+    const auto id = reader.get<TaskId>();
+    if (Task* task = client.tasks.find(id); task != nullptr && !task->is_rerun()) {
+      cancel_task(state, *task);
+    } else if (Value* value = find_value(client, id)) {
+      cancel_value(state, *value);
+    }
+  }
 }
 
 std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wire::Results& head,
@@ -124,29 +158,31 @@ std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wi
   file_worker(state, worker);
   std::map<Kernel*, std::string> unloadable;
   Client* client = find_client(state, head.client);
-  if (client == nullptr) return unloadable;
-  wire::Outbox& outbox = state.mail[client->peer];
+  wire::Outbox* outbox = client == nullptr ? nullptr : &state.mail[client->peer];
   const wire::Results forwarded{head.client, worker.hello.name};
   for (ByteReader reader(records); !reader.done();) {
     wire::ResultRecord result = wire::read_result(reader);
-    Task* task = current_attempt(*client, worker, result.task, result.attempt);
-    if (task == nullptr) continue;
-    if (result.outcome == wire::Outcome::failure) {
-      const Failure failure = failure_in(result);
-      const bool retry =
-          failure.kind == FailureKind::crashed && task->crashes < task->lane->options.retries;
-      if (retry) ++task->crashes;
-      if (failure.kind == FailureKind::compile) unloadable[task->lane->kernel] = failure.message;
-      if (retry || failure.kind == FailureKind::compile) {
-        requeue_task(state, *task);
-        continue;
-      }
+    check_result(result);
+    Task* task =
+        client == nullptr ? nullptr : current_attempt(*client, worker, result.task, result.attempt);
+    if (task == nullptr) {
+      if (stays_at_worker(result)) discard_result(state, worker, {head.client, result.task});
+      continue;
+    }
+    if (result.outcome == wire::Outcome::failure &&
+        try_again(state, *task, failure_in(result), unloadable)) {
+      continue;
     }
     count_result(state, worker, *task, result);
     result.queued_s += task->queued_s;
     result.compile_s += task->compile_s;
-    outbox.add(forwarded, result);
-    erase_task(state, *task);
+    if (result.outcome == wire::Outcome::value && !result.kept && task->result == nullptr &&
+        task->memo() == nullptr) {
+      outbox->add(forwarded, result);
+      erase_task(state, *task);
+    } else {
+      take_result(state, worker, *task, forwarded, result);
+    }
   }
   return unloadable;
 }
@@ -170,8 +206,7 @@ void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteS
 void fail_waiting_tasks(State& state, Lane& lane, const Failure& failure) {
   // The lane may go with its last task.
   for (std::size_t left = lane.waiting.size(); left > 0; --left) {
-    send_failure(state, *lane.client, lane.waiting.front().id, failure);
-    erase_task(state, lane.waiting.front());
+    fail_task(state, lane.waiting.front(), failure);
   }
 }
 
@@ -181,8 +216,12 @@ void cancel_all_tasks(State& state, Client& client) {
   client.tasks.for_each([&](TaskId id, const Task& /*task*/) { ids.push_back(id); });
   // Newest first, which leaves each lane's first task, and so its rank, alone until the end.
   std::ranges::sort(ids, std::greater());
-  for (const TaskId id : ids) cancel_task(state, client, id);
-  while (!client.lanes.empty()) file_lane(state, client.lanes.begin()->second);
+  for (const TaskId id : ids) cancel_task(state, *client.tasks.find(id));
+  while (!client.lanes.empty()) {
+    Lane& lane = client.lanes.begin()->second;
+    lane.unfinished = 0;
+    file_lane(state, lane);
+  }
 }
 
 }  // namespace kernelcast::scheduler

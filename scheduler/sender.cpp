@@ -1,0 +1,70 @@
+#include "scheduler/sender.hpp"
+
+#include <algorithm>
+
+#include "scheduler/ahead.hpp"
+#include "scheduler/queues.hpp"
+#include "scheduler/transfers.hpp"
+
+namespace kernelcast::scheduler {
+namespace {
+
+/// What the shortest task costs to pass along.
+constexpr std::uint64_t least_cost_ns = 1'000;
+
+}  // namespace
+
+std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows) {
+  const bool is_piece = rows != 0 && rows != wire::broadcast_rows;
+  const Estimate& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
+  const Estimate& estimate = is_piece ? kernel.row_time : whole_time;
+  if (!estimate.known()) return std::nullopt;
+  return 1e9 * estimate.seconds() * (is_piece ? rows : 1);
+}
+
+std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
+  const auto ns = measured_ns(kernel, rows);
+  if (!ns || *ns > horizon_ns) return horizon_ns;
+  return std::clamp(static_cast<std::uint64_t>(*ns), least_cost_ns, horizon_ns / 2);
+}
+
+bool can_serve(const Worker& worker, const Lane& lane) {
+  const Holding* holding = worker.holding_of(*lane.kernel);
+  return holding != nullptr && holding->state == wire::KernelState::ready &&
+         lane.options.threads <= worker.hello.slots;
+}
+
+Sender::Sender(State& state, const Lane& lane, Worker& worker)
+    : state_(state),
+      worker_(worker),
+      holding_(*worker.holding_of(*lane.kernel)),
+      outbox_(state.mail[worker.peer]),
+      head_{lane.client->id, lane.kernel->ref, lane.options} {}
+
+void Sender::send(Task& task, Task::Stage stage) {
+  const std::uint32_t threads = head_.options.threads;
+  head_.expected_ns =
+      threads > 1 ? threads * horizon_ns : expected_ns(*task.lane->kernel, task.rows);
+  task.cost_ns = static_cast<std::uint32_t>(std::min<std::uint64_t>(
+      wire::queue_cost_ns(head_.expected_ns, task.arguments.size()), UINT32_MAX));
+  assign_task(state_, task, worker_, stage);
+  task.compile_s =
+      std::max(0.0F, seconds_between(std::max(task.arrived, holding_.sent), holding_.settled));
+  task.queued_s = std::max(0.0F, seconds_between(task.arrived, state_.now) - task.compile_s);
+
+  wire::TaskRecord record{.task = task.id,
+                          .attempt = task.attempt,
+                          .rows = task.rows,
+                          .arguments = task.arguments.span()};
+  if (task.links) {
+    record.references = task.links->references;
+    task.links->arrived = 0;
+    for (const Input& input : task.links->inputs) {
+      if (input.value->stage == Value::Stage::ready) supply(state_, *input.value, worker_);
+    }
+  }
+  outbox_.add(head_, record);
+  if (task.result != nullptr) propose_dependants(state_, *task.result);
+}
+
+}  // namespace kernelcast::scheduler

@@ -1,0 +1,209 @@
+#include "scheduler/transfers.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "scheduler/endings.hpp"
+#include "scheduler/memoize.hpp"
+#include "scheduler/queues.hpp"
+#include "scheduler/routes.hpp"
+
+namespace kernelcast::scheduler {
+namespace {
+
+using Stage = Copy::Stage;
+
+/// With the scheduler as the source, after which there is no other way to try.
+constexpr std::uint8_t most_troubles = 2;
+constexpr std::size_t most_stray_pushes = 4096;
+
+void erase_copy(State& state, Value& value, Worker& worker) {
+  end_transfer(state, value.copies.at(worker.peer));
+  value.copies.erase(worker.peer);
+  worker.values.erase(&value);
+}
+
+void expect_stray_push(const Value& value) {
+  auto& strays = value.client->stray_pushes;
+  if (strays.size() >= most_stray_pushes) strays.erase(strays.begin());
+  strays.insert(value.id);
+}
+
+/// Returns whether there is another way to try.
+bool note_trouble(State& state, Copy& copy) {
+  copy.stage = Stage::wanted;
+  if (copy.source == own_depot) return ++copy.troubles < most_troubles;
+  if (state.workers.contains(copy.source)) {
+    copy.relayed = true;
+    copy.unshared = copy.unshared || copy.local;
+  }
+  return true;
+}
+
+/// Fails the tasks that wait for the value at that worker.
+void fail_copy(State& state, Value& value, Worker& worker, const std::string& trouble) {
+  const Failure failure{FailureKind::cluster, fmt::format("worker {} can't fetch an input: {}",
+                                                          worker.hello.name, trouble)};
+  std::vector<Task*> tasks;
+  for (const Input& input : value.dependants) {
+    if (input.task->worker == &worker) tasks.push_back(input.task);
+  }
+  for (Task* task : tasks) fail_task(state, *task, failure);
+  erase_copy(state, value, worker);
+}
+
+void on_push_failed(State& state, Value& value, const Worker& pusher, const std::string& trouble) {
+  value.bulk->pusher.reset();
+  if (value.maker != nullptr) return on_pull_failed(state, *value.maker);
+  const auto waited = [](const Copy& copy) { return copy.stage == Stage::wanted && copy.relayed; };
+  const std::string cause =
+      fmt::format("worker {} can't send it to the scheduler: {}", pusher.hello.name, trouble);
+  std::vector<PeerId> peers;
+  for (const auto& [peer, copy] : value.copies) {
+    if (waited(copy)) peers.push_back(peer);
+  }
+  for (const PeerId peer : peers) fail_copy(state, value, state.workers.at(peer), cause);
+  if (value.bulk->delivery && waited(*value.bulk->delivery)) {
+    fail_delivery(state, value, {FailureKind::cluster, "can't fetch the result: " + cause});
+  }
+}
+
+void activate_fetched_tasks(State& state, Worker& worker) {
+  for (auto next = worker.fetching.begin(); next != worker.fetching.end();) {
+    Task& task = *next++;
+    const auto inputs = task.inputs();
+    std::uint32_t& arrived = task.links->arrived;
+    while (arrived < inputs.size() && inputs[arrived].value->is_at(worker.peer)) ++arrived;
+    if (arrived == inputs.size()) activate_task(state, task);
+  }
+}
+
+/// What the value's transfers and hashing had to do with a worker that is leaving.
+void forget_worker(State& state, Value& value, const Worker& worker) {
+  Bulk& bulk = *value.bulk;
+  if (value.is_at(worker.peer)) {
+    bulk.loss = fmt::format(
+        "a result was lost when worker {} left with its only copy, and can't be made again: "
+        "submit its task anew",
+        worker.hello.name);
+  }
+  // It was the worker's end that they met, not the lack of a route.
+  const auto forgive = [&](Copy& copy) {
+    if (copy.source == worker.peer) copy.relayed = copy.unshared = false;
+  };
+  for (auto& [peer, copy] : value.copies) forgive(copy);
+  if (bulk.delivery) forgive(*bulk.delivery);
+  if (bulk.hasher == worker.peer) bulk.hasher.reset();
+  if (bulk.pusher == worker.peer) {
+    bulk.pusher.reset();
+    expect_stray_push(value);
+  }
+  touch(state, value);
+}
+
+}  // namespace
+
+void add_copy(Value& value, Worker& worker) {
+  value.copies[worker.peer].stage = Stage::there;
+  worker.values.insert(&value);
+}
+
+void supply(State& state, Value& value, Worker& worker) {
+  if (!value.copies.try_emplace(worker.peer).second) return;
+  worker.values.insert(&value);
+  if (value.bulk) return route_value(state, value);
+  add_copy(value, worker);
+  state.mail[worker.peer].add(wire::Put{id_of(value), value.size_bytes, value.content});
+}
+
+bool has_source(const Value& value) {
+  return value.bulk->on_shelf || std::ranges::any_of(value.copies, [](const auto& copy) {
+           return copy.second.stage != Stage::wanted;
+         });
+}
+
+void on_get(State& state, Client& client, TaskId id) {
+  Value* value = find_value(client, id);
+  if (value == nullptr || !value->bulk || !value->held) {
+    return state.mail[client.peer].add(
+        wire::Lost{id, {FailureKind::cluster, "the cluster no longer holds the result"}});
+  }
+  if (!value->bulk->delivery) value->bulk->delivery.emplace();
+  touch(state, *value);
+}
+
+void on_moved(State& state, Client& client, const wire::Moved& moved) {
+  Value* value = find_value(client, moved.value.task);
+  if (value == nullptr || !value->bulk) return;
+  Bulk& bulk = *value->bulk;
+  touch(state, *value);
+  if (value->stage == Value::Stage::arriving && !moved.trouble.empty()) {
+    value->stage = Value::Stage::lost;
+    bulk.loss = "an input couldn't be sent to the scheduler: " + moved.trouble;
+  }
+  if (!bulk.delivery || bulk.delivery->stage != Stage::coming) return;
+  if (moved.trouble.empty()) {
+    bulk.delivery.reset();
+    bulk.fetched = true;
+  } else if (!note_trouble(state, *bulk.delivery)) {
+    fail_delivery(state, *value,
+                  {FailureKind::cluster, "can't fetch the result: " + moved.trouble});
+  }
+}
+
+void on_moved(State& state, Worker& worker, const wire::Moved& moved) {
+  Value* value = find_value(state, moved.value);
+  if (value == nullptr || !value->bulk || !value->copies.contains(worker.peer)) return;
+  touch(state, *value);
+  Copy& copy = value->copies.at(worker.peer);
+  if (copy.stage == Stage::coming) {
+    end_transfer(state, copy);
+    if (moved.trouble.empty()) {
+      copy.stage = Stage::there;
+      activate_fetched_tasks(state, worker);
+    } else if (!note_trouble(state, copy)) {
+      fail_copy(state, *value, worker, moved.trouble);
+    }
+  } else if (value->bulk->pusher == worker.peer && !moved.trouble.empty()) {
+    on_push_failed(state, *value, worker, moved.trouble);
+  }
+}
+
+void fail_delivery(State& state, Value& value, const Failure& failure) {
+  value.bulk->delivery.reset();
+  state.mail[value.client->peer].add(wire::Lost{value.id, failure});
+}
+
+void drop_worker_copies(State& state, Value& value) {
+  while (!value.copies.empty()) {
+    const auto& [peer, copy] = *value.copies.begin();
+    if (copy.stage != Stage::wanted) state.mail[peer].add(wire::Free{value.client->id}, value.id);
+    erase_copy(state, value, state.workers.at(peer));
+  }
+}
+
+void drop_all_copies(State& state, Value& value) {
+  drop_worker_copies(state, value);
+  if (!value.bulk) return;
+  Bulk& bulk = *value.bulk;
+  const bool is_coming = bulk.pusher || value.stage == Value::Stage::arriving;
+  if (is_coming) expect_stray_push(value);
+  if (is_coming || bulk.on_shelf) state.storage->drop(id_of(value));
+  bulk.on_shelf = bulk.pinned = false;
+  bulk.pusher.reset();
+}
+
+void forget_copies(State& state, Worker& worker) {
+  std::vector<Value*> values(worker.values.begin(), worker.values.end());
+  std::ranges::sort(values, {}, [](const Value* value) { return id_of(*value); });
+  for (Value* value : values) {
+    const bool was_pulled =
+        value->maker != nullptr && value->bulk && value->bulk->pusher == worker.peer;
+    if (value->bulk) forget_worker(state, *value, worker);
+    erase_copy(state, *value, worker);
+    if (was_pulled) on_pull_interrupted(state, *value->maker);
+  }
+}
+
+}  // namespace kernelcast::scheduler

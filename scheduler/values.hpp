@@ -1,0 +1,20 @@
+// How long values last: they are put, freed, cancelled, and erased once nothing needs them.
+#pragma once
+
+#include "scheduler/state.hpp"
+
+namespace kernelcast::scheduler {
+
+void on_put(State& state, Client& client, const wire::Put& put);
+void on_pushed(State& state, ValueId id, std::uint64_t size_bytes);
+void on_free(State& state, Client& client, ByteSpan records);
+/// The client's Cancel answers a WantValue, or has crossed the value's result.
+void cancel_value(State& state, Value& value);
+
+/// Does whatever a value that was touched now calls for. May erase it.
+void review_value(State& state, Value& value);
+
+/// For a client that has no tasks left.
+void erase_all_values(State& state, Client& client);
+
+}  // namespace kernelcast::scheduler
