@@ -14,6 +14,7 @@ from ._errors import (
 )
 from ._future import Future, Timing, as_completed
 from ._kernel import Kernel, kernel
+from ._native import Handle
 from ._native import version as __version__
 from ._sources import compile, load
 
@@ -25,6 +26,7 @@ __all__ = [
     "CompileError",
     "Error",
     "Future",
+    "Handle",
     "Kernel",
     "KernelCrashed",
     "KernelError",

@@ -41,13 +41,16 @@ class Dispatcher:
         self._starting = threading.Lock()
         self._thread: threading.Thread | None = None
 
-    def add(self, callback: Callback, future: Future[Any]) -> int:
-        """Keeps both until the call, or until `remove` is given the number returned."""
+    def add(self, callback: Callback, future: Future[Any], fetched: bool = False) -> int:
+        """Keeps both until the call, or until `remove` is given the number returned.
+
+        With `fetched`, a large result is brought here before the call.
+        """
         self._start()
         tag = next(self._tags)
         self._waiting[tag] = callback, future
         try:
-            self._completions.watch(future, tag)
+            self._completions.watch(future, tag, fetched)
         except BaseException:
             self.remove(tag)
             raise

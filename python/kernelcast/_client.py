@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import atexit
+import numbers
 import operator
 import os
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, NoReturn, TypeVar
 
-from . import _callbacks, _columns, _native
+from . import _callbacks, _columns, _imap, _links, _native
 from ._compiled import CompiledCode
 from ._errors import ArgumentError, CompileError
 from ._future import Future, follow_all
 from ._kernel import Kernel, kernel_for, kernel_of
+from ._native import Handle
 
 _T = TypeVar("_T")
 
@@ -27,6 +29,7 @@ class Client(_native.ClientBase):
     The cluster is the one of `cluster_file`, or else of KERNELCAST_CLUSTER. With neither, or with
     any other argument, it is an embedded one, which ends with the client: `workers` processes (1 by
     default) with `slots` each (by default they share the cores), and their cache in `cache_dir`.
+    Each spills large values to disk beyond `memory`, in bytes or as text such as "512M".
     """
 
     def __init__(
@@ -36,18 +39,20 @@ class Client(_native.ClientBase):
         workers: int | None = None,
         slots: int | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
+        memory: int | str | None = None,
     ) -> None:
-        embedded = any(option is not None for option in (workers, slots, cache_dir))
+        embedded = any(option is not None for option in (workers, slots, cache_dir, memory))
         if embedded and cluster_file is not None:
             raise ArgumentError(
-                "workers, slots and cache_dir describe an embedded cluster; "
+                "workers, slots, cache_dir and memory describe an embedded cluster; "
                 "leave out either them or the cluster file"
             )
         if not embedded and cluster_file is None:
             cluster_file = os.environ.get("KERNELCAST_CLUSTER") or None
         if cluster_file is None:
             count = _count("workers", workers, 1)
-            super().__init__(count, _count("slots", slots, 0), _path("cache_dir", cache_dir or ""))
+            folder = _path("cache_dir", cache_dir or "")
+            super().__init__(count, _count("slots", slots, 0), folder, _memory_bytes(memory))
             self._where = f"an embedded cluster of {count} worker{'' if count == 1 else 's'}"
         else:
             super().__init__(_path("the cluster file", cluster_file))
@@ -57,15 +62,24 @@ class Client(_native.ClientBase):
     def map(self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         """Calls the kernel once for each row, and returns one future for them all.
 
-        Positional sequences are columns. Scalars and keywords go whole to every row.
+        Positional sequences are columns. Scalars, keywords, handles and futures go to every row.
         """
         began = time.perf_counter()
         kernel = kernel_for(kernel)
+        try:
+            return self._start_map(kernel, args, kwargs, began)
+        except ArgumentError:
+            _links.explain(kernel._code, [*args, *kwargs.values()], "map")
+            raise
+
+    def _start_map(
+        self, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any], began: float
+    ) -> Future[Any]:
         name = kernel._code.name
         arguments, rows = _columns.stand_ins(name, args, isinstance(kernel._code, CompiledCode))
         resolving = time.perf_counter()
         try:
-            resolved = kernel._code.resolve(arguments, kwargs)
+            resolved = _links.resolve(kernel._code, arguments, kwargs)
         except CompileError as error:
             _columns.blame_missing_types(name, arguments, error)
             raise
@@ -76,6 +90,54 @@ class Client(_native.ClientBase):
         columns = _columns.contents(specialization.definition, resolved.arguments)
         spent_s = time.perf_counter() - began
         return self._map(kernel, specialization, columns, rows, spent_s, resolve_s)
+
+    def imap(
+        self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Generator[Any, None, None]:
+        """Yields each row's result in order, in bounded memory. Closing it cancels the rest.
+
+        Arguments are as for `map`, but the iterables may be endless, and the shortest ends it. They
+        are read on a thread of their own. A row's error is raised in its place, and has `.row`.
+        """
+        return _imap.imap(self, kernel_for(kernel), args, kwargs)
+
+    def put(self, value: Any) -> Handle:
+        """Copies a value to the cluster once, for any number of tasks to take as an argument."""
+        if isinstance(value, Handle):
+            return value
+        try:
+            return self._put(value)
+        except ArgumentError:
+            if not _links.holds_link(value):
+                raise
+        raise ArgumentError("put: it takes a value; give futures and handles to submit as they are")
+
+    def reduce(self, kernel: Callable[..., Any], futures: Iterable[Any]) -> Future[Any]:
+        """Combines futures, handles or values two at a time, in a balanced tree on the workers.
+
+        The tree's shape depends only on their number, and it keeps their order.
+        """
+        kernel = kernel_for(kernel)
+        if isinstance(futures, _links.LINKS):
+            raise ArgumentError(
+                f"{kernel.__name__}: reduce takes several futures, handles or values; "
+                "for the rows of a map, pass its result(), or submit a kernel that takes them all"
+            )
+        items = list(futures)
+        if not items:
+            raise ArgumentError(f"{kernel.__name__}: reduce needs at least one item")
+        root = self._combine(kernel, items, 0, len(items))
+        if isinstance(root, Future):
+            return root
+        # A handle can't hold a tuple.
+        return self.submit(_itself, root) if isinstance(root, tuple) else self.put(root)._future
+
+    def _combine(self, kernel: Kernel, items: Sequence[Any], first: int, end: int) -> Any:
+        if end - first == 1:
+            return items[first]
+        middle = first + (end - first + 1) // 2
+        left = self._combine(kernel, items, first, middle)
+        return self.submit(kernel, left, self._combine(kernel, items, middle, end))
 
     def gather(
         self, futures: Iterable[Future[_T]], timeout: float | None = None, *, progress: bool = False
@@ -88,8 +150,8 @@ class Client(_native.ClientBase):
             raise TypeError("gather takes several futures; for one, use its result method")
         waited = tuple(futures)
         if progress:
-            follow_all(waited, timeout)
-        return _native.gather(waited, 0 if progress else timeout)
+            timeout = follow_all(waited, timeout)
+        return _native.gather(waited, timeout)
 
     def kernel(self, reference: str) -> Kernel:
         """One that the cluster has, by its published name or a unique prefix of its ID."""
@@ -108,7 +170,7 @@ class Client(_native.ClientBase):
         return specialization.definition.id
 
     def status(self) -> dict[str, Any]:
-        """Its "workers", "kernels" and "tasks", as `kernelcast status --json` has them."""
+        """Its workers, kernels, tasks and values, as `kernelcast status --json` has them."""
         return self._status()
 
     def close(self) -> None:
@@ -131,6 +193,25 @@ class Client(_native.ClientBase):
 
 
 Client.__module__ = "kernelcast"
+
+
+def _itself(value: _T) -> _T:
+    return value
+
+
+def _memory_bytes(given: object) -> int:
+    if given is None:
+        return 0
+    size = _native.parse_size(given) if isinstance(given, str) and given.isprintable() else given
+    if (
+        isinstance(size, bool)
+        or not isinstance(size, numbers.Integral)
+        or not 0 < int(size) < 2**63
+    ):
+        raise ArgumentError(
+            f'memory is {given!r:.80}, but must be bytes above 0, or text such as "512M"'
+        )
+    return int(size)
 
 
 def _count(name: str, given: int | None, default: int) -> int:

@@ -10,13 +10,13 @@ import numpy.typing as npt
 
 from ._arrays import as_array, read_array
 from ._errors import ArgumentError
-from ._native import Definition
+from ._native import Definition, Future, Handle, row_type
 from ._signature import BYTES, STRING, Port, StandIn, Type
 
 # The numbers of the C++ Layout.
 _WHOLE, _DENSE, _LIST = range(3)
 
-_NEVER_COLUMNS = (str, bytes, bytearray, np.generic, Mapping, Set)
+_NEVER_COLUMNS = (str, bytes, bytearray, np.generic, Mapping, Set, Future, Handle)
 _ARRAY_PROTOCOLS = ("__array__", "__dlpack__", "__array_interface__")
 _PYTHON_NUMBERS = {bool, int, float, complex}
 
@@ -46,6 +46,11 @@ def stand_ins(kernel: str, args: Sequence[Any], typed: bool) -> tuple[tuple[Any,
         arguments.append(argument if column is None else column)
         if column is not None:
             sizes[position] = _rows_of(column).size()
+    if not sizes and any(isinstance(argument, Future | Handle) for argument in args):
+        raise ArgumentError(
+            f"{kernel}: a future or a handle goes whole to every row, so the map has no column; "
+            "pass future.result() to make one, or use submit for one call"
+        )
     if not sizes:
         raise ArgumentError(
             f"{kernel}: a map needs a sequence among its positional arguments, with an item for "
@@ -59,6 +64,15 @@ def stand_ins(kernel: str, args: Sequence[Any], typed: bool) -> tuple[tuple[Any,
                 "to give a whole array to every row, pass it by keyword"
             )
     return tuple(arguments), rows
+
+
+def is_column(argument: Any) -> bool:
+    """Whether it has rows, found without reading any."""
+    if isinstance(argument, KeysView):
+        return True
+    if isinstance(argument, _NEVER_COLUMNS) or callable(argument):
+        return False
+    return isinstance(argument, Iterable) and getattr(argument, "ndim", 1) != 0
 
 
 def blame_missing_types(kernel: str, arguments: Sequence[Any], error: Exception) -> None:
@@ -83,7 +97,7 @@ def contents(definition: Definition, arguments: Sequence[Any]) -> list[tuple[int
 def _content(kernel: str, port: Port, rows: _Rows) -> tuple[int, object]:
     if rows.array is None or len(rows.array) == 0:
         return _LIST, rows.items or []
-    if port.type.dtype in (STRING, BYTES):
+    if port.type.is_list or port.type.dtype in (STRING, BYTES):
         return _LIST, rows.array if rows.items is None else rows.items
     axes = rows.array.ndim - 1
     if axes != port.type.rank:
@@ -142,23 +156,7 @@ def _list_column(items: list[Any]) -> StandIn:
     if isinstance(first, str | bytes | bytearray):
         return StandIn(Type(STRING if isinstance(first, str) else BYTES, 1), _Rows(items=items))
     if hasattr(first, "__len__") or hasattr(first, "__dlpack__"):
-        return StandIn(_common_type(items), _Rows(items=items))
+        return StandIn(row_type(items), _Rows(items=items))
     array = as_array(items)
     weak = set(map(type, items)) <= _PYTHON_NUMBERS
     return StandIn(Type(array.dtype), _Rows(array, items), weak)
-
-
-def _common_type(items: list[Any]) -> Type:
-    arrays = [as_array(item) for item in items]
-    # An empty list has no dtype, though NumPy gives it one.
-    dtypes = {
-        array.dtype
-        for item, array in zip(items, arrays, strict=True)
-        if array.size or not isinstance(item, list | tuple)
-    }
-    try:
-        dtype = np.result_type(*dtypes or [np.float64])
-    except TypeError:
-        names = " and ".join(sorted(map(str, dtypes)))
-        raise ArgumentError(f"has rows of {names}, which have no common type") from None
-    return Type(dtype, arrays[0].ndim)

@@ -43,7 +43,7 @@ class ResultForm:
     __slots__ = ("_data",)
 
     def __init__(self, data: Data) -> None:
-        _width(data)
+        width(data)
         self._data = data
 
     def build(self, results: Sequence[Any]) -> Any:
@@ -79,15 +79,15 @@ def from_data(data: Data | None) -> ResultForm | None:
     return None if data is None else ResultForm(data)
 
 
-def _width(form: Data) -> int:
+def width(form: Data) -> int:
     """How many results it takes."""
     kind = form[0]
     if kind in ("tuple", "named"):
-        return sum(_width(member) for member in form[1])
+        return sum(width(member) for member in form[1])
     if kind in ("optional", "list"):
-        return 1 + _width(form[1])
+        return 1 + width(form[1])
     if kind == "set":
-        return _width(form[1])
+        return width(form[1])
     if kind not in _WIDTHS:
         raise ValueError(f"a result of the form {kind!r} needs a later release of Kernelcast")
     return _WIDTHS[kind]
@@ -98,7 +98,7 @@ def _stand_in_class(name: str, fields: tuple[str, ...]) -> Any:
     return namedtuple(name, fields, rename=True)
 
 
-def _gather(form: Data, members: list[Any]) -> Any:
+def gather(form: Data, members: list[Any]) -> Any:
     """A named tuple has its own class if this process has imported it, or else one like it."""
     if form[0] == "tuple":
         return tuple(members)
@@ -119,11 +119,11 @@ def _build(form: Data, results: Iterator[Any]) -> Any:
     if kind == "typed":
         return np.asarray(next(results)).astype(form[1], copy=False)[()]
     if kind in ("tuple", "named"):
-        return _gather(form, [_build(member, results) for member in form[1]])
+        return gather(form, [_build(member, results) for member in form[1]])
     if kind == "boxed":
         return np.array(next(results), dtype=form[1])
     if kind == "optional":
-        present, *rest = islice(results, _width(form))
+        present, *rest = islice(results, width(form))
         return _build(form[1], iter(rest)) if present else None
     if kind == "numbers":
         return next(results).tolist()
@@ -137,7 +137,7 @@ def _build(form: Data, results: Iterator[Any]) -> Any:
 def _build_stacked(form: Data, results: Iterator[Any]) -> Any:
     kind = form[0]
     if kind in ("tuple", "named"):
-        return _gather(form, [_build_stacked(member, results) for member in form[1]])
+        return gather(form, [_build_stacked(member, results) for member in form[1]])
     if kind == "none":
         return None
     if kind in ("value", "boxed", "typed"):
@@ -147,7 +147,7 @@ def _build_stacked(form: Data, results: Iterator[Any]) -> Any:
         if isinstance(column, np.ndarray):
             return column.astype(form[1], copy=False)
         return [row if row is None else _build(form, iter([row])) for row in column]
-    columns = [_rows_of(column) for column in islice(results, _width(form))]
+    columns = [_rows_of(column) for column in islice(results, width(form))]
     return [
         None if any(part is None for part in row) else _build(form, iter(row))
         for row in zip(*columns, strict=True)
@@ -178,7 +178,7 @@ def _reader(form: Data, columns: Iterator[Any]) -> Callable[[], Any]:
         return lambda: None
     if kind in ("tuple", "named"):
         members = [_reader(member, columns) for member in form[1]]
-        return lambda: _gather(form, [member() for member in members])
+        return lambda: gather(form, [member() for member in members])
     if kind == "set":
         items = _reader(form[1], columns)
         return lambda: set(items())

@@ -84,8 +84,8 @@ def _with_bar(ended: Iterable[Future[_T]], total: int) -> Generator[Future[_T], 
             yield future
 
 
-def follow(future: Future[Any], timeout: float | None) -> None:
-    """Shows its rows as they end, until it is done or the time is up."""
+def follow(future: Future[Any], timeout: float | None) -> float:
+    """Shows its rows as they end, until it is done or the time is up. Returns the time left."""
     deadline = _Deadline(timeout)
     name, _, rows = future._progress()
     with _bar(rows, "row", name) as bar:
@@ -93,19 +93,21 @@ def follow(future: Future[Any], timeout: float | None) -> None:
             done = future._wait(min(_REDRAW_S, deadline.left()))
             bar.update(future._progress()[1] - bar.n)
             if done or deadline.left() == 0:
-                return
+                return deadline.left()
 
 
-def follow_all(futures: Sequence[Future[Any]], timeout: float | None) -> None:
-    """Shows them as they end, until `gather` would not have to wait or the time is up."""
+def follow_all(futures: Sequence[Future[Any]], timeout: float | None) -> float:
+    """Shows them as they end, until the first error in order is known. Returns the time left."""
+    deadline = _Deadline(timeout)
     good = 0
     ended = as_completed(futures, timeout, progress=True)
     with contextlib.closing(ended), contextlib.suppress(TimeoutError):
         for _ in ended:
             while good < len(futures) and futures[good].done():
                 if futures[good].exception() is not None:
-                    return
+                    return deadline.left()
                 good += 1
+    return deadline.left()
 
 
 def add_done_callback(future: Future[Any], callback: _callbacks.Callback) -> None:
@@ -123,7 +125,7 @@ async def awaited(future: Future[_T]) -> _T:
     """Cancelling this ends the wait alone, as a timeout of `result` does."""
     import asyncio
 
-    if not future.done():
+    if not future._fetch_now():
         loop = asyncio.get_running_loop()
         ended = asyncio.Event()
 
@@ -131,7 +133,7 @@ async def awaited(future: Future[_T]) -> _T:
             with contextlib.suppress(RuntimeError):  # The loop has been closed.
                 loop.call_soon_threadsafe(ended.set)
 
-        tag = _callbacks.for_awaits.add(wake, future)
+        tag = _callbacks.for_awaits.add(wake, future, fetched=True)
         try:
             await ended.wait()
         finally:

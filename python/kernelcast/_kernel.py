@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _pickling
+from . import _links, _pickling
 from ._code import Code
 from ._compiled import CompiledCode
-from ._errors import ArgumentError
+from ._errors import ArgumentError, CompileError
 from ._native import Definition, KernelBase, Specialization
 from ._options import Path, TaskOptions, task_options
 from ._python.code import PythonCode, code_now, is_python_function
@@ -54,11 +54,16 @@ class Kernel(KernelBase):
 
     def specialize(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The kernel that a call with arguments of these types would run. Nothing is run."""
-        return Kernel(specialized(self._code, args, kwargs), self.__doc__, self._options)
+        args, keywords = _links.with_stand_ins(self.__name__, args, kwargs)
+        return Kernel(specialized(self._code, args, keywords), self.__doc__, self._options)
 
     def bind(self, /, **values: Any) -> Kernel:
         """A new kernel with these arguments compiled in. Each new value compiles."""
-        code = self._code.bind(values) if values else self._code
+        try:
+            code = self._code.bind(values) if values else self._code
+        except (ArgumentError, CompileError):
+            _links.explain(self._code, list(values.values()), "bind")
+            raise
         return Kernel(code, self.__doc__, self._options)
 
     def options(
@@ -68,14 +73,22 @@ class Kernel(KernelBase):
         retries: int | None = None,
         priority: int | None = None,
         threads: int | None = None,
+        memoize: bool | None = None,
     ) -> Kernel:
         """The same kernel, whose tasks have the options given here, and otherwise this one's.
 
         `timeout` is in seconds of running, `retries` counts further tries after a crash, a higher
-        `priority` starts sooner, and `threads` reserves slots for OpenMP and BLAS. A call in this
-        process heeds only `threads`.
+        `priority` starts sooner, and `threads` reserves slots for OpenMP and BLAS. `memoize` is
+        your word that the result depends on the arguments alone: it is then kept on disk, and an
+        identical call gets it without running. A call in this process heeds only the last two.
         """
-        given = {"timeout": timeout, "retries": retries, "priority": priority, "threads": threads}
+        given = {
+            "timeout": timeout,
+            "retries": retries,
+            "priority": priority,
+            "threads": threads,
+            "memoize": memoize,
+        }
         return self._with(self._options | task_options(self.__name__, given))
 
     def save(self, path: Path) -> None:

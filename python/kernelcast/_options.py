@@ -21,6 +21,7 @@ class TaskOptions(TypedDict, total=False):
     retries: int
     priority: int
     threads: int
+    memoize: bool
 
 
 _RANGES = {"retries": (0, 2**16 - 1), "priority": (-(2**31), 2**31 - 1), "threads": (1, 4096)}
@@ -33,13 +34,17 @@ _LISTS = ("defines", "include_dirs", "libraries")
 
 
 def task_options(kernel: str, given: Mapping[str, Any]) -> TaskOptions:
-    """Those that aren't None, as plain numbers."""
+    """Those that aren't None, as plain numbers and bools."""
     checked: Any = {}
     for name, value in given.items():
-        if value is not None:
-            checked[name] = (
-                _seconds(kernel, value) if name == "timeout" else _count(kernel, name, value)
-            )
+        if value is None:
+            continue
+        if name == "timeout":
+            checked[name] = _seconds(kernel, value)
+        elif name == "memoize":
+            checked[name] = _flag(f"{kernel}: {name}", value)
+        else:
+            checked[name] = _count(kernel, name, value)
     options: TaskOptions = checked
     return options
 
@@ -75,11 +80,15 @@ def definition_options(given: Mapping[str, Any]) -> dict[str, Any]:
             options[name] = _list(name, value)
         elif name in _TEXTS:
             options[name] = _text(name, value)
-        elif isinstance(value, bool | np.bool_):
-            options[name] = bool(value)
         else:
-            raise ArgumentError(f"{name} is {value!r}, but must be True or False")
+            options[name] = _flag(name, value)
     return options
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ArgumentError(f"{name} is {value!r}, but must be True or False")
+    return bool(value)
 
 
 def _unknown(name: str) -> str:

@@ -11,8 +11,8 @@ BYTES: np.dtype[Any] = np.dtype("S")
 
 Role = Literal["input", "output", "inout", "dimension", "function"]
 
-# The length of an axis, as steps in postfix order: ("number", 3), ("variable", 0), ("add", 0) and so
-# on. Variables count the parameters first, then the free variables. Empty allows any length.
+# The length of an axis, as steps in postfix order: ("number", 3), ("variable", 0), ("add", 0) and
+# so on. Variables count the parameters first, then the free variables. Empty allows any length.
 Extent = tuple[tuple[str, int], ...]
 
 
@@ -21,6 +21,7 @@ class Type(NamedTuple):
 
     dtype: np.dtype[Any]
     rank: int = 0
+    is_list: bool = False  # It is a list of such arrays, strings or bytes values.
 
 
 class Callee(NamedTuple):
@@ -53,7 +54,7 @@ class Port(NamedTuple):
 
 
 class StandIn(NamedTuple):
-    """Takes the place of an argument that has a type but is no one value, such as a map's column."""
+    """Takes the place of an argument that has a type but is no one value: a column or a future."""
 
     type: Type
     content: object

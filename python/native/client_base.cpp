@@ -5,6 +5,7 @@
 #include "arguments.hpp"
 #include "columns.hpp"
 #include "kernel_base.hpp"
+#include "links.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -51,11 +52,22 @@ HeldKernels::Kernel ClientBase::hold(const Definition& definition) {
 nb::object ClientBase::submit(nb::handle self, PyObject* const* arguments, std::size_t positional,
                               PyObject* keyword_names) {
   if (positional == 0) throw nb::type_error("submit() needs a kernel as its first argument");
-  detail::Session& cluster = session();
-  Time began = Clock::now();
+  const Time began = Clock::now();
   const nb::object kernel = kernel_for(arguments[0]);
   KernelBase& base = base_of(kernel);
-  const KernelBase::Resolved resolved = base.resolve(arguments + 1, positional - 1, keyword_names);
+  try {
+    return start(self, base, arguments + 1, positional - 1, keyword_names, began);
+  } catch (...) {
+    const std::size_t named = keyword_names == nullptr ? 0 : nb::len(keyword_names);
+    explain_links(base.code(), {arguments + 1, positional - 1 + named}, "task");
+    throw;
+  }
+}
+
+nb::object ClientBase::start(nb::handle self, KernelBase& kernel, PyObject* const* arguments,
+                             std::size_t positional, PyObject* keyword_names, Time began) {
+  detail::Session& cluster = session();
+  const KernelBase::Resolved resolved = kernel.resolve(arguments, positional, keyword_names);
   const Specialization& specialization = *resolved.specialization;
   const Definition& definition = specialization.definition();
 
@@ -71,10 +83,16 @@ nb::object ClientBase::submit(nb::handle self, PyObject* const* arguments, std::
     call.compile_s = seconds_between(std::exchange(began, compiled), compiled);
     remote = hold(definition);
   }
+  if (std::ranges::any_of(resolved.arguments, link_in)) {
+    const Operands operands(specialization, resolved.arguments);
+    call.job = cluster.submit_linked(remote, operands.all(), kernel.task_options(),
+                                     specialization.broadcasts(), began);
+    return Future::make(std::move(call));
+  }
   const Arguments values(definition.name, specialization.inputs(), resolved.arguments,
                          specialization.broadcasts());
-  if (!values.leading().empty()) call.loop_rank = std::ranges::max(values.leading());
-  call.job = cluster.submit(remote, values.values(), base.task_options(), values.leading(), began);
+  call.job =
+      cluster.submit(remote, values.values(), kernel.task_options(), values.leading(), began);
   return Future::make(std::move(call));
 }
 
@@ -93,14 +111,19 @@ nb::object ClientBase::map(nb::handle self, nb::handle kernel, nb::handle specia
     remote = hold(definition);
   }
   remote->check_callable(columns.size());
-  std::vector<Column> copies;
+  std::vector<detail::MapOperand> copies;
   for (const nb::handle column : columns) {
     const auto layout = static_cast<Layout>(nb::cast<std::uint8_t>(column[0]));
     const nb::object content = column[1];
-    copies.push_back(
+    if (Future* const link = link_in(content.ptr())) {
+      copies.emplace_back(detail::ResultOf{link->call().job, link->outline().members.at(0)});
+      continue;
+    }
+    copies.emplace_back(
         column_from(definition.name, remote->inputs()[copies.size()], layout, content));
   }
-  call.job = cluster.map(remote, std::move(copies), rows, base_of(kernel).task_options(), began);
+  call.job =
+      cluster.map_linked(remote, std::move(copies), rows, base_of(kernel).task_options(), began);
   return Future::make(std::move(call));
 }
 

@@ -11,6 +11,8 @@
 
 namespace kernelcast::python {
 
+class KernelBase;
+
 /// Used with the GIL, which the session gives up whenever it must wait.
 class ClientBase {
  public:
@@ -36,6 +38,8 @@ class ClientBase {
   Definition find(const std::string& reference);
 
  private:
+  nb::object start(nb::handle self, KernelBase& kernel, PyObject* const* arguments,
+                   std::size_t positional, PyObject* keyword_names, Time began);
   HeldKernels::Kernel hold(const Definition& definition);
 
   std::unique_ptr<detail::Session> session_;

@@ -3,6 +3,8 @@
 
 #include "client_base.hpp"
 #include "errors.hpp"
+#include "handle.hpp"
+#include "kernel_registry/cache_limit.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -34,6 +36,15 @@ nb::object submit_method(nb::handle type) {
   return nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
 }
 
+nb::dict dict_of(const Status::Values& values) {
+  nb::dict report;
+  report["memory_bytes"] = values.memory_bytes;
+  report["spilled_bytes"] = values.spilled_bytes;
+  report["sent_bytes"] = values.sent_bytes;
+  report["received_bytes"] = values.received_bytes;
+  return report;
+}
+
 nb::dict dict_of(const Status& status) {
   const nb::handle dict = reinterpret_cast<PyObject*>(&PyDict_Type);
   nb::list workers;
@@ -41,7 +52,8 @@ nb::dict dict_of(const Status& status) {
     workers.append(dict("name"_a = worker.name, "cpu"_a = worker.cpu, "slots"_a = worker.slots,
                         "definitions_received"_a = worker.definitions_received,
                         "compilations"_a = worker.compilations,
-                        "cache_loads"_a = worker.cache_loads, "tasks_done"_a = worker.tasks_done));
+                        "cache_loads"_a = worker.cache_loads, "tasks_done"_a = worker.tasks_done,
+                        "values"_a = dict_of(worker.values)));
   }
   nb::list kernels;
   for (const Status::Kernel& kernel : status.kernels) {
@@ -52,29 +64,42 @@ nb::dict dict_of(const Status& status) {
   nb::dict report;
   report["workers"] = workers;
   report["kernels"] = kernels;
-  report["tasks"] = dict("waiting"_a = tasks.waiting, "running"_a = tasks.running,
-                         "done"_a = tasks.done, "failed"_a = tasks.failed);
+  report["tasks"] =
+      dict("waiting"_a = tasks.waiting, "running"_a = tasks.running, "done"_a = tasks.done,
+           "failed"_a = tasks.failed, "memoized"_a = tasks.memoized);
+  report["values"] = dict_of(status.values);
   return report;
 }
 
 }  // namespace
 
 void bind_cluster(nb::module_& module) {
+  Outline::bind(module);
+  Handle::bind(module);
   bind_futures(module);
+  module.def("parse_size", [](const std::string& text) { return parse_size(text, "memory"); });
   nb::class_<ClientBase> type(module, "ClientBase");
   type.def("__init__",
            [](ClientBase* self, const nb::bytes& cluster_file) {
              new (self) ClientBase(Session::connect(cluster_file.c_str(), wait_without_gil));
            })
       .def("__init__",
-           [](ClientBase* self, int workers, int slots, const nb::bytes& cache_dir) {
-             new (self) ClientBase(
-                 Session::embedded({workers, slots, cache_dir.c_str()}, wait_without_gil));
+           [](ClientBase* self, int workers, int slots, const nb::bytes& cache_dir,
+              std::uint64_t memory_bytes) {
+             new (self) ClientBase(Session::embedded(
+                 {workers, slots, cache_dir.c_str(), memory_bytes}, wait_without_gil));
            })
       .def("_close", &ClientBase::close)
       .def("_is_open", &ClientBase::is_open)
       .def("_find", &ClientBase::find)
       .def("_status", [](ClientBase& self) { return dict_of(self.session().status()); })
+      .def("_slots", [](ClientBase& self) { return self.session().slots(); })
+      .def(
+          "_put",
+          [](nb::pointer_and_handle<ClientBase> self, nb::handle value) {
+            return Handle::put(self.h, self.p->session(), value);
+          },
+          "value"_a.none())
       .def("_publish",
            [](ClientBase& self, const Definition& definition, const std::string& name) {
              self.session().registry().publish(definition, name);

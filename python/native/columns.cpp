@@ -8,6 +8,7 @@
 #include "client/job.hpp"
 #include "errors.hpp"
 #include "kernel_registry/broadcasting.hpp"
+#include "lists.hpp"
 #include "results.hpp"
 
 namespace kernelcast::python {
@@ -59,13 +60,7 @@ Column column_from(std::string_view kernel, const Port& input, Layout layout, nb
 
 nb::object object_of(const Column& column, const std::shared_ptr<void>& owner) {
   const Type& type = column.type();
-  if (column.layout() == Layout::list || type.is_string() || type.is_bytes()) {
-    nb::list rows;
-    for (std::int64_t row = 0; row < column.rows(); ++row) {
-      rows.append(object_of(type, column.row(row), owner));
-    }
-    return rows;
-  }
+  if (column.layout() == Layout::list || type.is_opaque()) return list_object(column, owner);
   const ColumnView rows = column.slice(0, column.rows());
   std::vector<std::int64_t> extents(type.rank + 1, 0);
   extents[0] = column.rows();

@@ -9,6 +9,7 @@
 
 #include "columns.hpp"
 #include "errors.hpp"
+#include "results.hpp"
 #include "specialization.hpp"
 
 namespace kernelcast::python {
@@ -54,11 +55,11 @@ nb::handle Future::type() {
   return made;
 }
 
-nb::object Future::make(Call call) {
+nb::object Future::make(Call call, nb::object outline) {
   auto* const instance = PyObject_New(Instance, reinterpret_cast<PyTypeObject*>(type().ptr()));
   if (instance == nullptr) throw nb::python_error();
   instance->weak_references = nullptr;
-  new (instance->storage.data()) Future(std::move(call));
+  new (instance->storage.data()) Future(std::move(call), std::move(outline));
   return nb::steal(&instance->head);
 }
 
@@ -69,16 +70,78 @@ Future& Future::from(nb::handle object) {
                            .c_str());
 }
 
+nb::object Future::member(nb::handle future, Py_ssize_t index) {
+  Future& whole = from(future);
+  const auto count = static_cast<Py_ssize_t>(whole.count_members());
+  if (index < -count || index >= count) {
+    throw nb::index_error(
+        fmt::format("{}: its result{} has {} members, so there is none at index {}", whole.name(),
+                    whole.path(), count, index)
+            .c_str());
+  }
+  if (index < 0) index += count;
+  Call call = whole.call_;
+  call.client.reset();
+  nb::object made = make(std::move(call), whole.outline().parts[index]);
+  from(made).whole_ = nb::borrow(future);
+  from(made).index_ = index;
+  return made;
+}
+
+Specialization& Future::specialization() const {
+  return *nb::inst_ptr<Specialization>(call_.specialization);
+}
+
+std::string_view Future::name() const {
+  return job().is_put() ? "put" : std::string_view(job().kernel().definition().name);
+}
+
+std::string Future::path() const {
+  return whole_.is_valid() ? fmt::format("{}[{}]", from(whole_).path(), index_) : "";
+}
+
+nb::handle Future::outline_object() {
+  if (outline_.is_valid()) return outline_;
+  nb::object made = specialization().outline(job().is_map() ? 1 : job().loop_rank());
+  if (!outline_.is_valid()) outline_ = std::move(made);
+  return outline_;
+}
+
+std::size_t Future::count_members() {
+  if (!outline().parts.is_none()) return nb::len(outline().parts);
+  throw nb::type_error(
+      fmt::format("{}: its result{} is no tuple, so the future has no members; index its "
+                  "result(), or submit a kernel that does",
+                  name(), path())
+          .c_str());
+}
+
 bool Future::wait(std::optional<std::chrono::nanoseconds> limit) {
   if (!job().wait(limit)) return false;
+  // Only a task's success may have left something on the cluster.
+  return job().is_map() || job().failure() ? fetch(limit) : true;
+}
+
+bool Future::fetch(std::optional<std::chrono::nanoseconds> limit) {
+  if (whole_.is_valid()) return from(whole_).fetch(limit);
+  if (!job().fetch(limit)) return false;
+  if (job().is_put()) return true;  // Tasks may yet take it.
   const nb::object unneeded = std::move(call_.client);
   return true;
 }
 
 void Future::require_done(Timeout timeout) {
-  if (wait(limit_of(timeout))) return;
-  const std::string message = fmt::format("{}: not done when the wait's timeout ended; it goes on",
-                                          job().kernel().definition().name);
+  if (!wait(limit_of(timeout))) raise_timeout();
+}
+
+void Future::require_fetched(Timeout timeout) {
+  if (!fetch(limit_of(timeout))) raise_timeout();
+}
+
+void Future::raise_timeout() const {
+  const std::string message =
+      fmt::format("{}: {} when the wait's timeout ended; it goes on", name(),
+                  job().done() ? "its result was still on its way" : "not done");
   PyErr_SetString(PyExc_TimeoutError, message.c_str());
   throw nb::python_error();
 }
@@ -112,19 +175,30 @@ nb::tuple Future::partial() {
 nb::object Future::value() {
   if (value_.is_valid()) return value_;
   if (const auto failure = job().failure()) raise_failure(*failure);
-  const Specialization& specialization = *nb::inst_ptr<Specialization>(call_.specialization);
-  const std::shared_ptr<void> owner = job().result_owner();
-  nb::object made;
-  if (job().is_map()) {
-    nb::list columns;
-    for (const Column& column : job().rows().columns) columns.append(object_of(column, owner));
-    made = specialization.stacked_result_from(nb::tuple(columns));
-  } else {
-    made = specialization.result_from(job().payload(), call_.loop_rank, owner);
-  }
+  nb::object made = make_value();
   // Making it may have run Python code, and so let another thread get here first.
   if (!value_.is_valid()) value_ = std::move(made);
   return value_;
+}
+
+nb::object Future::make_value() const {
+  if (whole_.is_valid()) return from(whole_).value()[index_];
+  if (job().is_map()) {
+    nb::list columns;
+    // Copies, since a task that takes this future gets the job's own rows.
+    for (const Column& column : job().rows().columns) columns.append(object_of(column, nullptr));
+    return specialization().stacked_result_from(nb::tuple(columns));
+  }
+  ByteSpan payload = job().payload();
+  std::shared_ptr<Bytes> owner;
+  if (payload.size() >= large_result_bytes) {
+    owner = std::make_shared<Bytes>(job().writable_payload());
+    payload = owner->span();
+  }
+  if (!job().is_put()) return specialization().result_from(payload, job().loop_rank(), owner);
+  const Type& type = job().result_types().front();
+  ByteReader reader(payload);
+  return object_of(type, unpack_value(reader, type), owner);
 }
 
 }  // namespace kernelcast::python

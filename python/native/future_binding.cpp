@@ -1,10 +1,13 @@
 // The methods of `Future` as Python sees them, and waiting for many futures.
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "client/completions.hpp"
 #include "future.hpp"
+#include "future_rows.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -16,13 +19,16 @@ nb::object helper(const char* name) {
   return nb::module_::import_("kernelcast._future").attr(name);
 }
 
-Future& finished(nb::handle self, Timeout timeout = std::nullopt, bool progress = false) {
+Future& finished(nb::handle self, Timeout timeout = std::nullopt) {
   Future& future = Future::from(self);
-  if (progress) {
-    helper("follow")(self, timeout);
-    timeout = 0;
-  }
   future.require_done(timeout);
+  return future;
+}
+
+Future& fetched(nb::handle self, Timeout timeout, bool progress) {
+  Future& future = Future::from(self);
+  if (progress) timeout = nb::cast<double>(helper("follow")(self, timeout));
+  future.require_fetched(timeout);
   return future;
 }
 
@@ -30,7 +36,7 @@ nb::object timing_of(nb::handle self) {
   const Future& future = finished(self);
   const Timing timing = future.job().timing();
   return helper("Timing")(timing.submit, timing.queued, timing.compile + future.call().compile_s,
-                          timing.transfer, timing.run, timing.worker);
+                          timing.transfer, timing.run, timing.worker, timing.memoized);
 }
 
 nb::object output_of(nb::handle self) {
@@ -53,25 +59,37 @@ std::string repr_of(nb::handle self) {
   const Future& future = Future::from(self);
   const std::string rows =
       future.job().is_map() ? fmt::format(" over {} rows", future.call().rows) : "";
-  return fmt::format("<Future of {}{}: {}>", future.job().kernel().definition().name, rows,
+  return fmt::format("<Future of {}{}{}: {}>", future.name(), future.path(), rows,
                      state_of(future));
 }
 
 nb::tuple progress_of(nb::handle self) {
   const Future& future = Future::from(self);
   const detail::Job& job = future.job();
-  const std::string& name = job.kernel().definition().name;
+  const std::string name(future.name());
   if (job.is_map()) return nb::make_tuple(name, job.rows_done(), future.call().rows);
   return nb::make_tuple(name, job.done() ? 1 : 0, 1);
 }
 
 nb::list gather(const nb::tuple& futures, Timeout timeout) {
   const Time began = Clock::now();
+  const auto left = [&]() -> Timeout {
+    return timeout ? *timeout - seconds_between(began, Clock::now()) : timeout;
+  };
+  constexpr std::size_t fetched_at_once = 16;
+  constexpr std::chrono::nanoseconds no_wait{};
+  std::size_t asked = 0;
   nb::list results;
-  for (const nb::handle object : futures) {
-    Future& future = Future::from(object);
-    const bool counts = timeout && !future.job().done();
-    future.require_done(counts ? *timeout - seconds_between(began, Clock::now()) : timeout);
+  for (std::size_t index = 0; index < futures.size(); ++index) {
+    Future& future = Future::from(futures[index]);
+    if (!future.job().done()) future.require_done(left());
+    if (!future.fetch(no_wait)) {
+      const std::size_t end = std::min(index + fetched_at_once, futures.size());
+      for (asked = std::max(asked, index + 1); asked < end; ++asked) {
+        Future::from(futures[asked]).fetch(no_wait);
+      }
+      future.require_fetched(left());
+    }
     results.append(future.result());
   }
   return results;
@@ -87,10 +105,10 @@ void bind_completions(nb::module_& module) {
       .def(nb::init<>())
       .def(
           "watch",
-          [](const Completions& self, nb::handle future, std::uint64_t tag) {
-            Future::from(future).job().watch(self.queue, tag);
+          [](const Completions& self, nb::handle future, std::uint64_t tag, bool fetched) {
+            Future::from(future).job().watch(self.queue, tag, fetched);
           },
-          "future"_a.none(), "tag"_a)
+          "future"_a.none(), "tag"_a, "fetched"_a = false)
       .def("add", [](const Completions& self, std::uint64_t tag) { self.queue->add(tag); })
       .def(
           "take",
@@ -117,7 +135,7 @@ void bind_outcomes() {
   method(
       "result",
       [](nb::handle self, Timeout timeout, bool progress) {
-        return finished(self, timeout, progress).result();
+        return fetched(self, timeout, progress).result();
       },
       "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
       "Waits, then returns the result or raises the task's error. After `timeout` seconds it "
@@ -125,7 +143,7 @@ void bind_outcomes() {
   method(
       "partial",
       [](nb::handle self, Timeout timeout, bool progress) {
-        return finished(self, timeout, progress).partial();
+        return fetched(self, timeout, progress).partial();
       },
       "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
       "Like `result`, but gives a map's results, blank where rows failed, and {row: error}.");
@@ -153,7 +171,35 @@ void bind_waits() {
       "_wait",
       [](nb::handle self, Timeout timeout) { return Future::from(self).wait(limit_of(timeout)); },
       "timeout"_a.none());
+  method("_fetch_now", [](nb::handle self) {
+    Future& future = Future::from(self);
+    return future.job().done() && future.fetch(std::chrono::nanoseconds{});
+  });
   method("_progress", progress_of);
+}
+
+nb::object member_of(nb::handle self, nb::handle index) {
+  const Py_ssize_t position = PyNumber_AsSsize_t(index.ptr(), PyExc_IndexError);
+  if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return Future::member(self, position);
+}
+
+nb::object members_of(nb::handle self) {
+  const auto count = static_cast<Py_ssize_t>(Future::from(self).count_members());
+  nb::list members;
+  for (Py_ssize_t index = 0; index < count; ++index) members.append(Future::member(self, index));
+  return nb::iter(members);
+}
+
+void bind_members() {
+  method("__getitem__", member_of, "index"_a.none(), "The future of one member of its tuple.");
+  method("__iter__", members_of);
+  method("_rows", [](nb::handle self, std::int64_t first_row) {
+    return rows_of(Future::from(self), first_row);
+  });
+  property(
+      "_outline", [](nb::handle self) { return nb::borrow(Future::from(self).outline_object()); },
+      "");
 }
 
 }  // namespace
@@ -161,11 +207,14 @@ void bind_waits() {
 void bind_futures(nb::module_& module) {
   const nb::handle type = Future::type();
   module.attr("Future") = type;
-  type.attr("__doc__") = "The result of a task or a map. Dropping it cancels what hasn't ended.";
+  type.attr("__doc__") =
+      "The result of a task or a map. Dropping it frees the value, and cancels a task that nothing "
+      "depends on.";
   type.attr("__class_getitem__") =
       nb::steal(PyClassMethod_New(reinterpret_cast<PyObject*>(&Py_GenericAliasType)));
   bind_outcomes();
   bind_waits();
+  bind_members();
   method("__repr__", repr_of);
   method("__reduce__", [](nb::handle /*self*/) {
     throw nb::type_error("a future can't be pickled or copied; use its result");

@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 
 #include "errors.hpp"
+#include "links.hpp"
 #include "numpy.hpp"
 #include "results.hpp"
 
@@ -47,41 +48,55 @@ KernelBase::Resolved KernelBase::resolve(PyObject* const* arguments, std::size_t
       keywords[name] = nb::handle(arguments[positional++]);
     }
   }
-  return resolve(given, keywords);
+  return resolve(given, keywords, holds_link({arguments, positional}));
 }
 
-KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional,
-                                         nb::handle keywords) {
+KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional, nb::handle keywords,
+                                         bool links) {
   const bool has_keywords = keywords.is_valid() && PyDict_GET_SIZE(keywords.ptr()) != 0;
   if (const auto* const known = has_keywords ? nullptr : types_->find(positional)) {
     return {known->holder, known->specialization, positional};
   }
   const nb::tuple given = tuple_of(positional);
+  const nb::object named = has_keywords ? nb::borrow(keywords) : nb::dict();
   const nb::object answer =
-      code_.attr("resolve")(given, has_keywords ? nb::borrow(keywords) : nb::dict());
+      links ? nb::module_::import_("kernelcast._links").attr("resolve_task")(code_, given, named)
+            : code_.attr("resolve")(given, named);
   const nb::object holder = answer[0];
   const auto arguments = nb::cast<nb::tuple>(answer[1]);
   const auto outputs = nb::cast<nb::tuple>(answer[2]);
   Resolved resolved{holder, &nb::cast<Specialization&>(holder), items_of(arguments), arguments};
   if (!outputs.empty()) {
     resolved.outputs = outputs;
-  } else if (!has_keywords && arguments.is(given) && types_->find(positional) == nullptr) {
+  } else if (!has_keywords && arguments.is(given) && links == holds_link(positional) &&
+             types_->find(positional) == nullptr) {
     types_->add(positional, holder);
   }
   return resolved;
+}
+
+nb::object KernelBase::call_here(nb::handle self, std::span<PyObject* const> positional,
+                                 nb::handle keywords) {
+  try {
+    const Resolved resolved = resolve(positional, keywords, false);
+    nb::object result = resolved.specialization->call(resolved.arguments, options_);
+    return resolved.outputs.is_valid() ? self.attr("_fill")(resolved.outputs, result) : result;
+  } catch (...) {
+    explain_links(code_, positional, "call");
+    if (keywords.is_valid()) {
+      explain_links(code_, items_of(nb::tuple(keywords.attr("values")())), "call");
+    }
+    throw;
+  }
 }
 
 PyObject* KernelBase::call(PyObject* self, PyObject* positional, PyObject* keywords) noexcept {
   try {
     KernelBase* const kernel = from(self);
     if (kernel == nullptr) throw nb::type_error("this Kernel was never initialised");
-    const Resolved resolved =
-        kernel->resolve(items_of(nb::borrow<nb::tuple>(positional)), keywords);
-    nb::object result = resolved.specialization->call(resolved.arguments, kernel->options_.threads);
-    if (resolved.outputs.is_valid()) {
-      result = nb::handle(self).attr("_fill")(resolved.outputs, result);
-    }
-    return result.release().ptr();
+    return kernel->call_here(self, items_of(nb::borrow<nb::tuple>(positional)), keywords)
+        .release()
+        .ptr();
   } catch (...) {
     return set_error_from_current_exception();
   }
@@ -102,15 +117,18 @@ void KernelBase::bind(nb::module_& module) {
                                           {}}};
   const auto initialize = [](KernelBase* self, nb::object code, nb::object plain,
                              std::optional<double> timeout, std::optional<int> retries,
-                             std::optional<int> priority, std::optional<int> threads) {
-    TaskOptions options{.retries = retries, .priority = priority, .threads = threads};
+                             std::optional<int> priority, std::optional<int> threads,
+                             std::optional<bool> memoize) {
+    TaskOptions options{
+        .retries = retries, .priority = priority, .threads = threads, .memoize = memoize};
     if (timeout) options.timeout.emplace(*timeout);
     new (self) KernelBase(std::move(code), std::move(plain), options);
   };
   nb::class_<KernelBase> type(module, "KernelBase", nb::type_slots(slots.data()));
   type.def("__init__", initialize, nb::arg("code"), nb::arg("plain") = nb::none(),
            nb::arg("timeout") = nb::none(), nb::arg("retries") = nb::none(),
-           nb::arg("priority") = nb::none(), nb::arg("threads") = nb::none())
+           nb::arg("priority") = nb::none(), nb::arg("threads") = nb::none(),
+           nb::arg("memoize") = nb::none())
       .def_ro("_code", &KernelBase::code_)
       .def_ro("_plain", &KernelBase::plain_);
   kernel_type = reinterpret_cast<PyTypeObject*>(type.ptr());

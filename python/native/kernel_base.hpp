@@ -15,7 +15,7 @@ class KernelBase {
   struct Resolved {
     nb::object holder;  ///< The Python object of `specialization`.
     Specialization* specialization = nullptr;
-    std::span<PyObject* const> arguments;  ///< One for each input.
+    std::span<PyObject* const> arguments;  ///< One for each input, or a future of several.
     nb::object keeper;                     ///< Holds `arguments`, unless they are the caller's.
     nb::object outputs;  ///< Null, or a tuple of the arrays that were given for a ufunc's results.
   };
@@ -28,14 +28,17 @@ class KernelBase {
   /// Null for any object that is not a kernel.
   static KernelBase* from(PyObject* object);
 
-  /// Takes a vectorcall's arguments. Asks the kernel's `Code` only for types that it hasn't seen.
+  /// Takes a vectorcall's arguments, for a task. Asks the kernel's `Code` only for types that it
+  /// hasn't seen.
   Resolved resolve(PyObject* const* arguments, std::size_t positional, PyObject* keyword_names);
 
+  [[nodiscard]] nb::handle code() const { return code_; }
   [[nodiscard]] const TaskOptions& task_options() const { return options_; }
 
  private:
-  /// `keywords` is a dict, or null.
-  Resolved resolve(std::span<PyObject* const> positional, nb::handle keywords);
+  /// `keywords` is a dict, or null. `links` lets futures and handles stand for their values.
+  Resolved resolve(std::span<PyObject* const> positional, nb::handle keywords, bool links);
+  nb::object call_here(nb::handle self, std::span<PyObject* const> positional, nb::handle keywords);
   /// Runs in this process.
   static PyObject* call(PyObject* self, PyObject* positional, PyObject* keywords) noexcept;
 

@@ -9,7 +9,8 @@
 #include <stdio_ext.h>
 
 #include "kernel_registry/loader.hpp"
-#include "native_code.hpp"
+#include "store/call_description.hpp"
+#include "store/memo.hpp"
 
 namespace kernelcast::python {
 
@@ -62,13 +63,13 @@ LoadedCopy& load(const KernelId& id, const Bytes& code) {
 }
 
 CallOutcome run(LoadedCopy& copy, const Arguments& arguments, std::optional<int> threads,
-                ByteSink& results, std::vector<HandedArray>& handed) {
+                ByteSink& results, std::vector<HandedArray>* handed) {
   const nb::gil_scoped_release released;
   std::optional<LoadedKernel::ThreadLimit> limit;
   if (threads) limit.emplace(copy.kernel, *threads);
   CallOutcome outcome =
       arguments.leading().empty()
-          ? copy.caller.call_unpacked(arguments.values(), results, &handed)
+          ? copy.caller.call_unpacked(arguments.values(), results, handed)
           : copy.caller.call_broadcast(arguments.values(), arguments.leading(), results);
   // Python never flushes C's buffer, so what the kernel printed would appear only at exit.
   if (::__fpending(stdout) != 0) std::fflush(stdout);
@@ -82,13 +83,29 @@ LocalKernel& LocalKernel::of(const KernelId& id) {
   return (*kernels)[id];
 }
 
-LoadedCopy& LocalKernel::take_copy(const Definition& definition) {
-  if (code_.empty()) {
-    Bytes code = native_code_of(definition);
+const LocalCode& LocalKernel::code_of(const Definition& definition) {
+  if (!code_) {
+    LocalCode code = native_code_of(definition);
     // Another thread may be loading from what it put there meanwhile.
-    if (code_.empty()) code_ = std::move(code);
+    if (!code_) code_ = std::move(code);
   }
-  if (idle_.empty()) return load(definition.id, code_);
+  return *code_;
+}
+
+Digest LocalKernel::memo_key(const Definition& definition, std::span<const Port> inputs,
+                             const Arguments& arguments) {
+  const Digest libraries = code_of(definition).libraries;
+  std::vector<LinkedArgument> described;
+  for (const ValueView value : arguments.values()) described.push_back({value});
+  for (std::size_t input = 0; input < arguments.leading().size(); ++input) {
+    described[input].leading = arguments.leading()[input];
+  }
+  const nb::gil_scoped_release released;
+  return store::memo_key(definition.id, libraries, store::describe_call(inputs, described).span());
+}
+
+LoadedCopy& LocalKernel::take_copy(const Definition& definition) {
+  if (idle_.empty()) return load(definition.id, code_of(definition).shared_object);
   LoadedCopy& copy = *idle_.back();
   idle_.pop_back();
   return copy;
@@ -96,7 +113,7 @@ LoadedCopy& LocalKernel::take_copy(const Definition& definition) {
 
 CallOutcome LocalKernel::call(const Definition& definition, const Arguments& arguments,
                               std::optional<int> threads, ByteSink& results,
-                              std::vector<HandedArray>& handed) {
+                              std::vector<HandedArray>* handed) {
   LoadedCopy& copy = take_copy(definition);
   copy.running.store(&definition, std::memory_order_release);
   CallOutcome outcome = run(copy, arguments, threads, results, handed);

@@ -7,6 +7,7 @@
 #include "arguments.hpp"
 #include "kernel_registry/caller.hpp"
 #include "kernel_registry/definition.hpp"
+#include "native_code.hpp"
 
 namespace kernelcast::python {
 
@@ -22,12 +23,17 @@ class LocalKernel {
   /// Releases the GIL. `definition` has this ID. Throws a CompileError, without the kernel's name.
   /// `handed` is as for Caller::call_unpacked.
   CallOutcome call(const Definition& definition, const Arguments& arguments,
-                   std::optional<int> threads, ByteSink& results, std::vector<HandedArray>& handed);
+                   std::optional<int> threads, ByteSink& results, std::vector<HandedArray>* handed);
+
+  /// The key that a cluster with this host's libraries gives the same call. Otherwise as `call`.
+  Digest memo_key(const Definition& definition, std::span<const Port> inputs,
+                  const Arguments& arguments);
 
  private:
+  const LocalCode& code_of(const Definition& definition);
   LoadedCopy& take_copy(const Definition& definition);
 
-  Bytes code_;
+  std::optional<LocalCode> code_;
   std::vector<LoadedCopy*> idle_;
 };
 

@@ -30,7 +30,7 @@ struct Toolchain {
 struct ProcessState {
   pid_t owner = ::getpid();
   std::shared_ptr<Toolchain> toolchain;
-  std::shared_future<Bytes> latest_build;
+  std::shared_future<LocalCode> latest_build;
 };
 
 /// Never destroyed: a forked child has its parent's locks without the threads that hold them.
@@ -47,28 +47,29 @@ std::shared_ptr<Toolchain> current_toolchain() {
   return toolchain;
 }
 
-Bytes content_of(const NativeCode& code) {
-  return Bytes(read_all(code.file.get(), "a compiled kernel"));
+LocalCode content_of(const NativeCode& code) {
+  return {Bytes(read_all(code.file.get(), "a compiled kernel")), code.libraries_digest};
 }
 
-bool is_running(const std::shared_future<Bytes>& build) {
+bool is_running(const std::shared_future<LocalCode>& build) {
   return build.valid() && build.wait_for(0s) != std::future_status::ready;
 }
 
-void wait_for(const std::shared_future<Bytes>& build) {
+void wait_for(const std::shared_future<LocalCode>& build) {
   wait_without_gil(
       [&](auto glance) { return build.wait_for(glance) == std::future_status::ready; });
 }
 
-Bytes compile(const Definition& definition) {
+LocalCode compile(const Definition& definition) {
   while (is_running(process_state().latest_build)) {
     wait_for(std::shared_future(process_state().latest_build));
   }
   const std::shared_ptr<Toolchain> toolchain = current_toolchain();
-  std::packaged_task<Bytes()> task([toolchain, id = definition.id, body = definition.packed.body] {
-    return content_of(toolchain->cache.obtain(id, body));
-  });
-  const std::shared_future<Bytes> build = task.get_future();
+  std::packaged_task<LocalCode()> task(
+      [toolchain, id = definition.id, body = definition.packed.body] {
+        return content_of(toolchain->cache.obtain(id, body));
+      });
+  const std::shared_future<LocalCode> build = task.get_future();
   std::thread(std::move(task)).detach();
   process_state().latest_build = build;
   try {
@@ -87,7 +88,7 @@ Bytes compile(const Definition& definition) {
 
 }  // namespace
 
-Bytes native_code_of(const Definition& definition) {
+LocalCode native_code_of(const Definition& definition) {
   const std::shared_ptr<Toolchain> toolchain = current_toolchain();
   {
     const nb::gil_scoped_release released;

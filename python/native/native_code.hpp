@@ -5,8 +5,13 @@
 
 namespace kernelcast::python {
 
-/// The bytes of a shared object. Call it with the GIL, which it releases. Compilations take turns,
+struct LocalCode {
+  Bytes shared_object;
+  Digest libraries;  ///< As `NativeCode::libraries_digest`.
+};
+
+/// Call it with the GIL, which it releases. Compilations take turns,
 /// and a signal handler's exception ends the wait for one. Throws CompileError.
-Bytes native_code_of(const Definition& definition);
+LocalCode native_code_of(const Definition& definition);
 
 }  // namespace kernelcast::python

@@ -11,9 +11,11 @@
 #include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/dimensions.hpp"
 #include "local_kernel.hpp"
+#include "local_memo.hpp"
 #include "numpy.hpp"
 #include "result_buffer.hpp"
 #include "results.hpp"
+#include "signatures.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -64,14 +66,38 @@ nb::object Specialization::stacked_result_from(const nb::tuple& columns) const {
   return form_.is_none() ? plain_result(columns) : form_.attr("build_stacked")(columns);
 }
 
-nb::object Specialization::call(std::span<PyObject* const> objects, std::optional<int> threads) {
+nb::object Specialization::result_of_row(std::span<const Column> columns, std::int64_t row) const {
+  const auto read = [&](std::size_t index) {
+    const Type& type = results_[index].type;
+    return object_of(type.element, result_dtypes_[index], type.rank, columns[index].row(row),
+                     nullptr);
+  };
+  if (results_.size() == 1 && form_.is_none()) return read(0);
+  nb::list values;
+  for (std::size_t index = 0; index < results_.size(); ++index) values.append(read(index));
+  return form_.is_none() ? plain_result(nb::tuple(values)) : form_.attr("build")(values);
+}
+
+nb::object Specialization::call(std::span<PyObject* const> objects, const TaskOptions& options) {
   if (local_ == nullptr) {
     detail::require_bound(*definition_);
     local_ = &LocalKernel::of(definition_->id);
   }
   const Arguments arguments(definition_->name, inputs_, objects, broadcasts_);
+  const std::uint32_t loop_rank =
+      arguments.leading().empty() ? 0 : std::ranges::max(arguments.leading());
+  if (options.memoize.value_or(false)) return call_memoized(arguments, loop_rank, options.threads);
+
   ResultBuffer packed;
   std::vector<HandedArray> handed;
+  run(arguments, options.threads, packed, &handed);
+  const ByteSpan results = packed.span();
+  return result_from(results, loop_rank,
+                     results.size() < large_result_bytes ? nullptr : packed.share(), handed);
+}
+
+void Specialization::run(const Arguments& arguments, std::optional<int> threads, ByteSink& packed,
+                         std::vector<HandedArray>* handed) {
   CallOutcome outcome;
   try {
     outcome = local_->call(*definition_, arguments, threads, packed, handed);
@@ -79,12 +105,29 @@ nb::object Specialization::call(std::span<PyObject* const> objects, std::optiona
     outcome.failure = failure_of(error, FailureKind::compile);
   }
   if (outcome.failure) raise_labelled(std::move(*outcome.failure), arguments);
+}
 
-  const std::uint32_t loop_rank =
-      arguments.leading().empty() ? 0 : std::ranges::max(arguments.leading());
-  if (packed.size() < large_result_bytes)
-    return result_from(packed.span(), loop_rank, nullptr, handed);
-  return result_from(packed.span(), loop_rank, packed.share(), handed);
+nb::object Specialization::call_memoized(const Arguments& arguments, std::uint32_t loop_rank,
+                                         std::optional<int> threads) {
+  Digest key;
+  try {
+    key = local_->memo_key(*definition_, inputs_, arguments);
+  } catch (const Error& error) {
+    raise_labelled(failure_of(error, FailureKind::compile), arguments);
+  }
+  const PackedResults results = memoized(key, [&] {
+    ResultBuffer packed;
+    run(arguments, threads, packed, nullptr);
+    return PackedResults{packed.span(), packed.share()};
+  });
+  return result_from(results.bytes, loop_rank, results.owner);
+}
+
+nb::object Specialization::outline(std::size_t axes) {
+  if (const auto found = outlines_.find(axes); found != outlines_.end()) return found->second;
+  nb::object made = nb::module_::import_("kernelcast._outlines")
+                        .attr("of_results")(form_, to_python(results()), axes);
+  return outlines_.emplace(axes, std::move(made)).first->second;
 }
 
 void Specialization::raise_labelled(Failure failure, const Arguments& arguments) const {
@@ -124,7 +167,7 @@ void Specialization::bind(nb::module_& module) {
       .def_ro("form", &Specialization::form_)
       .def_ro("broadcasts", &Specialization::broadcasts_)
       .def("__call__", [](Specialization& self, const nb::args& arguments) {
-        return self.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, std::nullopt);
+        return self.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, {});
       });
 }
 

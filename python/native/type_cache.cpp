@@ -4,6 +4,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "links.hpp"
 #include "numpy.hpp"
 
 namespace kernelcast::python {
@@ -13,11 +14,23 @@ constexpr std::size_t max_entries = 64;
 
 /// The lowest byte of a code. Above it are NumPy's number for the dtype, the rank and the order of
 /// bytes.
-enum Sort : std::uint8_t { unknown, real, integer, boolean, complex, text, bytes, scalar, array };
+enum Sort : std::uint8_t {
+  unknown,
+  real,
+  integer,
+  boolean,
+  complex,
+  text,
+  bytes,
+  scalar,
+  array,
+  link
+};
 
 struct Key {
   boost::container::small_vector<std::uint32_t, 8> codes;
   boost::container::small_vector<nb::object, 2> records;
+  boost::container::small_vector<std::string_view, 4> outlines;
 
   /// False if some argument has no code.
   bool read(std::span<PyObject* const> arguments) {
@@ -42,6 +55,10 @@ struct Key {
     if (PyComplex_CheckExact(object)) return complex;
     if (PyUnicode_CheckExact(object)) return text;
     if (PyBytes_CheckExact(object)) return bytes;
+    if (Future* const future = link_in(object)) {
+      outlines.push_back(future->outline().key);
+      return link;
+    }
     if (PyArray_CheckAnyScalarExact(object) == 0) return unknown;
     return code_of(scalar, as_descr(checked(PyArray_DescrFromScalar(object))), 0);
   }
@@ -68,6 +85,7 @@ const TypeCache::Entry* TypeCache::find(std::span<PyObject* const> arguments) co
   if (!key.read(arguments)) return nullptr;
   const auto entry = std::ranges::find_if(entries_, [&](const Entry& each) {
     return std::ranges::equal(each.codes, key.codes) &&
+           std::ranges::equal(each.outlines, key.outlines) &&
            std::ranges::equal(each.records, key.records, same_dtype);
   });
   return entry == entries_.end() ? nullptr : &*entry;
@@ -75,7 +93,7 @@ const TypeCache::Entry* TypeCache::find(std::span<PyObject* const> arguments) co
 
 void TypeCache::add(std::span<PyObject* const> arguments, nb::object holder) {
   Key key;
-  if (entries_.size() == max_entries || !key.read(arguments)) return;
+  if (!key.read(arguments) || entries_.size() == max_entries) return;
   // Copies, since the names of a dtype's fields can be changed.
   std::vector<nb::object> records;
   for (const nb::object& dtype : key.records) {
@@ -84,6 +102,7 @@ void TypeCache::add(std::span<PyObject* const> arguments, nb::object holder) {
   auto* const specialization = nb::cast<Specialization*>(holder);
   entries_.push_back({{key.codes.begin(), key.codes.end()},
                       std::move(records),
+                      {key.outlines.begin(), key.outlines.end()},
                       std::move(holder),
                       specialization});
 }

@@ -3,19 +3,21 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "specialization.hpp"
 
 namespace kernelcast::python {
 
-/// It knows Python's own numbers, strings and bytes, and NumPy's scalars and plain arrays, and
-/// holds a bounded number of entries. The GIL guards it.
+/// It knows Python's own numbers, strings and bytes, NumPy's scalars and plain arrays, and
+/// futures and handles. It holds a bounded number of entries. The GIL guards it.
 class TypeCache {
  public:
   struct Entry {
-    std::vector<std::uint32_t> codes;  ///< One for each argument.
-    std::vector<nb::object> records;   ///< The dtypes of those that have fields.
+    std::vector<std::uint32_t> codes;   ///< One for each argument.
+    std::vector<nb::object> records;    ///< The dtypes of those that have fields.
+    std::vector<std::string> outlines;  ///< The keys of those that are futures or handles.
     nb::object holder;
     Specialization* specialization;
   };

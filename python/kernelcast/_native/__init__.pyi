@@ -1,3 +1,4 @@
+# ruff: noqa: F403
 from .cluster import *
 from .definitions import *
 from .kernels import *

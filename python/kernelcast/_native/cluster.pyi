@@ -1,5 +1,5 @@
-from collections.abc import Callable, Generator
-from typing import Any, Generic, TypeVar, final, overload
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, Generic, SupportsIndex, TypeVar, final, overload
 
 from .._future import Timing
 from .definitions import Definition
@@ -8,8 +8,34 @@ from .kernels import KernelBase, Specialization
 _T_co = TypeVar("_T_co", covariant=True)
 
 @final
+class Outline:
+    """What is known of a future's value before it is there."""
+
+    def __init__(
+        self, pattern: object, key: str, members: list[int], parts: tuple[Outline, ...] | None
+    ) -> None: ...
+    @property
+    def pattern(self) -> object: ...
+    @property
+    def key(self) -> str:
+        """Equal where the same specialization serves."""
+
+    @property
+    def members(self) -> list[int]:
+        """The job's results that a kernel gets as its inputs."""
+
+@final
+class Handle:
+    """A value on the cluster, from `Client.put`. Dropping it frees the value."""
+
+    @property
+    def _future(self) -> Future[Any]: ...
+    @property
+    def _outline(self) -> Outline: ...
+
+@final
 class Future(Generic[_T_co]):
-    """The result of a task or a map. Dropping it cancels what hasn't ended."""
+    """The result of a task or a map. Dropping it frees the value, and cancels a needless task."""
 
     def result(self, timeout: float | None = None, *, progress: bool = False) -> _T_co: ...
     def partial(
@@ -24,6 +50,16 @@ class Future(Generic[_T_co]):
     @property
     def output(self) -> str: ...
     def __await__(self) -> Generator[Any, None, _T_co]: ...
+    def __getitem__(self, index: SupportsIndex) -> Future[Any]: ...
+    def __iter__(self) -> Iterator[Future[Any]]: ...
+    @property
+    def _outline(self) -> Outline: ...
+    def _rows(self, first_row: int) -> tuple[list[Any], Exception | None, float, int]:
+        """Each row's result up to the first error, that error, the run's seconds and the bytes."""
+
+    def _fetch_now(self) -> bool:
+        """Whether `result` needn't wait. A large result that is done starts on its way."""
+
     def _wait(self, timeout: float | None) -> bool: ...
     def _progress(self) -> tuple[str, int, int]:
         """The kernel's name, the rows that have ended, and all rows. A task is one row."""
@@ -31,17 +67,20 @@ class Future(Generic[_T_co]):
 class Completions:
     """A queue of tags, to which each watched future adds its own as it ends."""
 
-    def watch(self, future: Future[Any], tag: int) -> None: ...
+    def watch(self, future: Future[Any], tag: int, fetched: bool = False) -> None: ...
     def add(self, tag: int) -> None: ...
     def take(self, timeout: float | None = None) -> int | None: ...
 
+def parse_size(text: str) -> int: ...
 def gather(futures: tuple[Future[_T_co], ...], timeout: float | None) -> list[_T_co]: ...
 
 class ClientBase:
     @overload
     def __init__(self, cluster_file: bytes, /) -> None: ...
     @overload
-    def __init__(self, workers: int, slots: int, cache_dir: bytes, /) -> None: ...
+    def __init__(
+        self, workers: int, slots: int, cache_dir: bytes, memory_bytes: int, /
+    ) -> None: ...
     def submit(self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         """Starts one task, and returns its future once the arguments are copied."""
 
@@ -55,6 +94,8 @@ class ClientBase:
         resolve_s: float,
         /,
     ) -> Future[Any]: ...
+    def _put(self, value: object, /) -> Handle: ...
+    def _slots(self) -> int: ...
     def _find(self, reference: str, /) -> Definition: ...
     def _publish(self, definition: Definition, name: str, /) -> None: ...
     def _status(self) -> dict[str, Any]: ...

@@ -1,7 +1,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._signature import Port, Signature
+from .._signature import Port, Signature, Type
 
 version: str
 
@@ -46,3 +46,8 @@ def recall(key: bytes) -> bytes | None:
     """What `remember` put in this host's cache, if it is still there and whole."""
 
 def remember(key: bytes, content: bytes) -> None: ...
+def list_type(value: object) -> Type | None:
+    """None unless it holds strings, bytes values, or arrays whose shapes differ."""
+
+def row_type(rows: Sequence[object]) -> Type:
+    """What each of a map's rows converts to. Errors go on from "argument x "."""

@@ -29,6 +29,7 @@ class KernelBase:
         retries: int | None = None,
         priority: int | None = None,
         threads: int | None = None,
+        memoize: bool | None = None,
     ) -> None:
         """`plain` is a kernel with the same code, whose memory of types this one shares."""
 
