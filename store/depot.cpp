@@ -56,7 +56,11 @@ class Depot::Implementation {
         segments(spare_bytes(options.shelf)),
         shelf(std::move(options.shelf)),
         premises{shelf, segments, std::bind_front(&Implementation::on_finished, this),
-                 std::move(options.on_pushed), [this] { trim_later(); }},
+                 std::move(options.on_pushed),
+                 [this, notify = std::move(options.on_counts_changed)] {
+                   trim_later();
+                   if (notify) notify();
+                 }},
         trim_timer_(io_),
         dispatch_({io_, premises, options.silence_limit}, options.cluster, location.host),
         reception_({io_, premises, options.silence_limit}, std::move(options.send)) {
@@ -99,13 +103,14 @@ class Depot::Implementation {
   // The shelf changes at once, so that a value which the caller adds next stays.
   void drop(wire::ValueId value) {
     if (origin.forked()) return;
-    // Both outlast the lock: to free pages takes a while, and a callback may own anything.
-    const Blob dropped = shelf.find(value);
+    // These outlast the lock, since a callback may own anything.
     decltype(waiters_) ended;
-    const std::scoped_lock lock(mutex_);
+    {
+      const std::scoped_lock lock(mutex_);
+      while (auto waiter = waiters_.extract(value)) ended.insert(std::move(waiter));
+      if (!ended.empty()) post([this, value] { dispatch_.drop(value); });
+    }
     shelf.erase(value);
-    while (auto waiter = waiters_.extract(value)) ended.insert(std::move(waiter));
-    if (!ended.empty()) post([this, value] { dispatch_.drop(value); });
     if (location.is_scheduler) post([this, value] { reception_.drop(value); });
   }
 
@@ -147,12 +152,13 @@ class Depot::Implementation {
   }
 
   void begin(Request request) {
-    const Blob held = request.blob ? Blob() : shelf.find(request.value);
-    if (!held) return dispatch_.start(std::move(request));
-    const bool fits = held.size() == request.size_bytes;
-    on_finished(
-        request, {},
-        fits ? "" : fmt::format("the value has {} bytes, not {}", held.size(), request.size_bytes));
+    try {
+      if (!request.blob && find_sized(shelf, request.value, request.size_bytes))
+        return on_finished(request, {}, "");
+    } catch (const Error& error) {
+      return on_finished(request, {}, error.what());
+    }
+    dispatch_.start(std::move(request));
   }
 
   void on_finished(const Request& request, Blob blob, const std::string& trouble) {

@@ -37,6 +37,8 @@ class Depot {
     Shelf::Options shelf;
     /// How long a peer may be silent in the middle of a transfer.
     std::chrono::milliseconds silence_limit{30'000};
+    /// A transfer over the network has ended, whoever began it.
+    std::function<void()> on_counts_changed;
 
     // Only the scheduler sets these.
 

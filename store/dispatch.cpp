@@ -120,7 +120,7 @@ std::shared_ptr<Link> Dispatch::connect(const Way& way) {
     constexpr int most_sockets = 8192;
     context_ = std::make_shared<zmq::context_t>(io_threads, most_sockets);
   }
-  wire::Connection::Options options{.linger = {}, .context = context_};
+  wire::Connection::Options options{.linger = {}, .aligned = false, .context = context_};
   if (way.to_scheduler) {
     auto link = std::make_shared<NetworkLink>(setting_, cluster_, options);
     link->greet_scheduler();

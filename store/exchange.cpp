@@ -14,6 +14,14 @@ Blob blob_of(Descriptor file, std::uint64_t size_bytes) {
 
 }  // namespace
 
+Blob find_sized(Shelf& shelf, wire::ValueId value, std::uint64_t size_bytes) {
+  Blob blob = shelf.find(value);
+  if (blob && blob.size() != size_bytes) {
+    throw ClusterError(fmt::format("the value has {} bytes, not {}", blob.size(), size_bytes));
+  }
+  return blob;
+}
+
 void Exchange::start(Request request) {
   waiting_[is_brief(request.size_bytes) ? 1 : 0].push_back(std::move(request));
   advance();
@@ -48,7 +56,7 @@ std::vector<Request> Exchange::abandon() {
   for (auto& queue : std::exchange(waiting_, {})) {
     std::ranges::move(queue, std::back_inserter(requests));
   }
-  if (!arrivals_.empty()) premises_.on_segments_used();
+  if (medium_ == Medium::chunks) premises_.on_moved();
   arrivals_.clear();
   sender_ = {};
   return requests;
@@ -85,6 +93,7 @@ void Exchange::send_chunks() {
     try {
       Buffer note = chunk->read();
       premises_.sent_bytes += chunk->size_bytes;
+      if (chunk->offset + chunk->size_bytes == chunk->blob.size()) premises_.on_moved();
       send_(std::move(note), {});
     } catch (const Error& error) {
       sender_.credit(chunk->size_bytes);
@@ -147,12 +156,14 @@ void Exchange::check(const Note& note) const {
 }
 
 void Exchange::on_ask(const Note& note) {
-  Blob blob = premises_.shelf.find(note.value);
+  Blob blob;
+  try {
+    blob = find_sized(premises_.shelf, note.value, note.size_bytes);
+  } catch (const Error& error) {
+    return fail(note.transfer, error.what());
+  }
   if (!blob) {
     fail(note.transfer, "its holder doesn't have the value");
-  } else if (blob.size() != note.size_bytes) {
-    fail(note.transfer,
-         fmt::format("the value has {} bytes, not {}", blob.size(), note.size_bytes));
   } else if (medium_ == Medium::descriptors) {
     send_(write_note({NoteKind::shared, note.transfer}), std::move(blob));
   } else {
@@ -190,7 +201,7 @@ void Exchange::on_chunk(const Note& note) {
     send_(write_note({.kind = NoteKind::credit, .size_bytes = std::exchange(owed_bytes_, 0)}), {});
   }
   const auto found = arrivals_.find(note.transfer);
-  if (found == arrivals_.end()) return;
+  if (found == arrivals_.end()) return premises_.on_moved();
   Arrival& arrival = found->second;
   try {
     if (arrival.sink.empty()) arrival.sink.expect(arrival.size_bytes);
@@ -218,7 +229,8 @@ void Exchange::fail(TransferId transfer, const std::string& trouble) {
 
 void Exchange::finish(TransferId transfer, Blob blob, const std::string& trouble) {
   sender_.remove(transfer);
-  if (arrivals_.erase(transfer) != 0) premises_.on_segments_used();
+  arrivals_.erase(transfer);
+  if (medium_ == Medium::chunks) premises_.on_moved();
   if (const auto request = started_.extract(transfer)) {
     premises_.on_finished(request.mapped(), std::move(blob), trouble);
   }

@@ -32,10 +32,14 @@ struct Premises {
   std::function<void(const Request& request, Blob blob, const std::string& trouble)> on_finished;
   /// Empty if pushes are refused.
   std::function<void(wire::ValueId value, std::uint64_t size_bytes)> on_pushed;
-  std::function<void()> on_segments_used;
+  /// A transfer in chunks is over, so the counts have changed and a segment may be spare.
+  std::function<void()> on_moved;
   std::atomic<std::uint64_t> sent_bytes = 0;
   std::atomic<std::uint64_t> received_bytes = 0;
 };
+
+/// Empty if it isn't there. Throws an Error if it has another size, or can't be read.
+Blob find_sized(Shelf& shelf, wire::ValueId value, std::uint64_t size_bytes);
 
 class Exchange {
  public:

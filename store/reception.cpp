@@ -40,8 +40,9 @@ void Reception::serve_host(const std::string& name) {
 std::vector<std::string> Reception::serve_port(const wire::TcpAddress& address,
                                                const wire::KeyPair& member_keys,
                                                const std::string& name) {
-  server_.emplace(setting_.io, member_keys, member_keys.public_key, *this,
-                  wire::Server::Options{.role = "worker", .name = name, .linger = {}});
+  server_.emplace(
+      setting_.io, member_keys, member_keys.public_key, *this,
+      wire::Server::Options{.role = "worker", .name = name, .linger = {}, .aligned = false});
   send_ = [this](wire::PeerId peer, std::vector<Buffer> envelopes) {
     server_->send(peer, std::move(envelopes));
   };
@@ -89,7 +90,7 @@ void Reception::on_envelope(wire::PeerId peer, const Bytes& envelope) {
 
 void Reception::on_closed(wire::PeerId peer) {
   const auto entry = peers_.extract(peer);
-  if (entry && !entry.mapped()->idle()) setting_.premises.on_segments_used();
+  if (entry && !entry.mapped()->idle()) setting_.premises.on_moved();
 }
 
 }  // namespace kernelcast::store

@@ -116,7 +116,7 @@ class Connection::Implementation {
     zmq::message_t message;
     try {
       for (int count = 0; count < most_frames && route.socket->receive(message); ++count) {
-        if (!closed_) on_frame(route, read_frame(message));
+        if (!closed_) on_frame(route, message);
       }
     } catch (const Error& error) {
       fail(route, error.what());
@@ -124,11 +124,13 @@ class Connection::Implementation {
     if (!closed_ && &route == chosen_) listener_.on_quiet();
   }
 
-  void on_frame(Route& route, const Frame& frame) {
+  void on_frame(Route& route, zmq::message_t& message) {
+    const Frame frame = read_frame(message);
     if (frame.head.kind == FrameKind::refuse) throw Error(std::string(text_of(frame.content)));
     if (frame.head.kind == FrameKind::accept && chosen_ == nullptr) return choose(route, frame);
     if (frame.head.kind != FrameKind::data || frame.head.epoch != epoch_) return;
-    if (const auto envelope = incoming_.add(frame)) listener_.on_envelope(*envelope);
+    const auto envelope = options_.aligned ? incoming_.add(frame) : incoming_.adopt(message);
+    if (envelope) listener_.on_envelope(*envelope);
   }
 
   void choose(Route& route, const Frame& acceptance) {

@@ -44,6 +44,8 @@ class Connection {
     std::chrono::seconds connect_limit{5};
     /// How long what ZeroMQ holds may take to leave, once the connection is destroyed.
     std::chrono::milliseconds linger{500};
+    /// Whether envelopes must arrive aligned, which costs a copy.
+    bool aligned = true;
     /// Lets connections share ZeroMQ's threads. Empty for one of its own.
     std::shared_ptr<zmq::context_t> context;
   };

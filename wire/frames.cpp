@@ -60,4 +60,12 @@ std::optional<Bytes> Reassembly::add(const Frame& frame) {
   return Bytes(std::exchange(envelope_, {}));
 }
 
+std::optional<Bytes> Reassembly::adopt(zmq::message_t& message) {
+  const Frame frame = read_frame(message);
+  if (!envelope_.empty() || frame.content.size() != frame.head.envelope_bytes) return add(frame);
+  const auto owner = std::make_shared<zmq::message_t>(std::move(message));
+  // Read again, since a short message's bytes move with it.
+  return Bytes(owner, read_frame(*owner).content);
+}
+
 }  // namespace kernelcast::wire

@@ -65,6 +65,8 @@ class Reassembly {
  public:
   /// The envelope, if this frame completes it. Throws FormatError.
   std::optional<Bytes> add(const Frame& frame);
+  /// Likewise, but an envelope of one frame takes `message` over: it isn't copied, nor aligned.
+  std::optional<Bytes> adopt(zmq::message_t& message);
 
  private:
   Buffer envelope_;

@@ -91,7 +91,7 @@ class Server::Implementation {
     listener_.on_quiet();
   }
 
-  void on_message(const std::string& identity, const zmq::message_t& message, bool one_part) {
+  void on_message(const std::string& identity, zmq::message_t& message, bool one_part) {
     const auto known = ids_.find(identity);
     const auto id = known == ids_.end() ? std::nullopt : std::optional(known->second);
     try {
@@ -102,7 +102,7 @@ class Server::Implementation {
                                       options_.role, protocol_version, frame.head.version));
       }
       if (id) {
-        on_frame(*id, frame);
+        on_frame(*id, frame, message);
       } else if (frame.head.kind == FrameKind::open) {
         accept(identity, text_of(frame.content));
       } else {
@@ -131,12 +131,14 @@ class Server::Implementation {
     peers_.emplace(id, Peer{identity, epoch});
   }
 
-  void on_frame(PeerId id, const Frame& frame) {
+  void on_frame(PeerId id, const Frame& frame, zmq::message_t& message) {
     Peer& peer = peers_.at(id);
     if (frame.head.kind != FrameKind::data || frame.head.epoch != peer.epoch) {
       throw FormatError("a frame is of the wrong kind or from another epoch");
     }
-    if (const auto envelope = peer.incoming.add(frame)) listener_.on_envelope(id, *envelope);
+    const auto envelope =
+        options_.aligned ? peer.incoming.add(frame) : peer.incoming.adopt(message);
+    if (envelope) listener_.on_envelope(id, *envelope);
   }
 
   Sent send_frame(const std::string& identity, zmq::message_t& frame) {

@@ -43,6 +43,8 @@ class Server {
     std::string name;
     /// How long what ZeroMQ holds may take to leave, once the server is destroyed.
     std::chrono::milliseconds linger{1000};
+    /// Whether envelopes must arrive aligned, which costs a copy.
+    bool aligned = true;
   };
 
   /// Over TCP, only the holder of `member_public_key`'s secret is let in.

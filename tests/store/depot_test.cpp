@@ -67,6 +67,18 @@ TEST_CASE("Between hosts a value of any size arrives whole, and is counted exact
   CHECK(second->counts() == wire::DepotCounts{size, 0, 0, size});
 }
 
+TEST_CASE("A holder hears that its counts have changed before the peer's fetch ends") {
+  const Hub hub;
+  std::atomic<std::uint64_t> reported_bytes = 0;
+  std::unique_ptr<Depot> worker;
+  worker = depot_on("a", {.cluster = hub.cluster, .listen = loopback, .on_counts_changed = [&] {
+                            reported_bytes = worker->counts().sent_bytes;
+                          }});
+  worker->shelf().add(value_id(1), patterned(*worker, mebibyte, 1));
+  REQUIRE(fetch(*hub.client("b"), 1, mebibyte, worker->location()).trouble().empty());
+  CHECK(reported_bytes == mebibyte);
+}
+
 TEST_CASE("Hundreds of transfers at once all arrive, over one connection") {
   Hub hub;
   const auto client = hub.client(GENERATE("head", "a"));
