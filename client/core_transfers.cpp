@@ -32,7 +32,7 @@ void Core::send_value(wire::TaskId id, Named& value, Packed packed) {
 
 void Core::on_pushed(wire::TaskId value, std::string trouble) {
   Named* const named = values_.find(value);
-  if (named == nullptr) return;
+  if (named == nullptr || named->pushing_bytes == 0) return;
   window_.remove_push(std::exchange(named->pushing_bytes, 0));
   return_room();
   if (trouble.empty()) return;

@@ -19,6 +19,8 @@ struct Load {
 
 class Window {
  public:
+  static constexpr std::size_t most_pushes = 64;
+
   Window() = default;
   Window(std::size_t size_bytes, std::size_t max_task_bytes)
       : size_bytes_(size_bytes), max_task_bytes_(max_task_bytes) {}
@@ -37,7 +39,7 @@ class Window {
   [[nodiscard]] bool takes(Load load) const {
     const std::size_t used_bytes = records_bytes_ + apart_bytes_;
     const std::size_t cost_bytes = wire::window_cost_bytes(load.record_bytes) + load.apart_bytes;
-    return takes_record(load.record_bytes) &&
+    return takes_record(load.record_bytes) && takes_push(load.apart_bytes) &&
            (used_bytes == 0 || used_bytes + cost_bytes <= size_bytes_);
   }
   /// Whether half of what the scheduler counts would still be free.
@@ -55,18 +57,26 @@ class Window {
     apart_bytes_ -= load.apart_bytes;
   }
 
-  /// Pushes have a window of their own, of the same size.
+  /// Pushes have a window of their own, of the same size. Each takes a descriptor, so they are few.
   [[nodiscard]] bool takes_push(std::size_t size_bytes) const {
-    return size_bytes == 0 || pushing_bytes_ == 0 || pushing_bytes_ + size_bytes <= size_bytes_;
+    if (size_bytes == 0 || pushes_ == 0) return true;
+    return pushes_ < most_pushes && pushing_bytes_ + size_bytes <= size_bytes_;
   }
-  void add_push(std::size_t size_bytes) { pushing_bytes_ += size_bytes; }
-  void remove_push(std::size_t size_bytes) { pushing_bytes_ -= size_bytes; }
+  void add_push(std::size_t size_bytes) {
+    ++pushes_;
+    pushing_bytes_ += size_bytes;
+  }
+  void remove_push(std::size_t size_bytes) {
+    --pushes_;
+    pushing_bytes_ -= size_bytes;
+  }
 
  private:
   std::size_t size_bytes_ = 0;
   std::size_t max_task_bytes_ = 0;
   std::size_t records_bytes_ = 0;
   std::size_t apart_bytes_ = 0;
+  std::size_t pushes_ = 0;
   std::size_t pushing_bytes_ = 0;
 };
 

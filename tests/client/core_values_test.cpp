@@ -184,6 +184,19 @@ TEST_CASE("arguments larger than the window go alone and their push ends with th
   CHECK(rig.core.values() == 0);
 }
 
+TEST_CASE("only a few large values are pushed at once, however wide the window") {
+  ClientRig rig({wire::default_window_bytes, wire::max_task_bytes});
+  std::deque<Ticket> puts;
+  const Call call{{}, rig.large(wire::large_value_bytes)};
+  while (puts.size() < 1000 && rig.core.has_room(call.arguments)) {
+    rig.core.put(puts.emplace_back(), {{}, call.arguments.large});
+  }
+  CHECK(puts.size() == Window::most_pushes);
+  CHECK_FALSE(rig.core.has_room(call));
+  rig.core.on_pushed(puts.front().task, "");
+  CHECK(rig.core.has_room(call));
+}
+
 TEST_CASE("a map goes on for its dependants and they leave room for its pieces") {
   ClientRig rig({20 * wire::window_cost_bytes(16), 100});
   auto map = std::make_unique<Ticket>(&rig.kernel);
