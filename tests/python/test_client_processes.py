@@ -193,3 +193,21 @@ def test_exit_is_clean_with_work_and_daemon_threads_under_way(run):
     assert outcome == "Cancelled"
     assert not Path("/proc", scheduler).exists()
     assert not Path(folder).exists()
+
+
+def test_a_forked_child_and_the_exit_leave_handles_and_a_blocked_imap_harmless(run):
+    run("""
+        client = kc.Client(slots=1)
+        handle = client.put(np.ones(100_000))
+        def source():
+            yield 0
+            threading.Event().wait()
+        results = client.imap(nap, source())
+        assert next(results) == 7
+        if (child := os.fork()) == 0:
+            del handle, results
+            sys.exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+        interrupt(lambda: next(client.imap(nap, [1])))
+        assert client.submit(lambda x: x.sum(), handle).result() == 100_000
+    """)
