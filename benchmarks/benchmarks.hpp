@@ -11,6 +11,11 @@ void kernel_speed();
 void new_kernel();
 void define_again();
 void restarted_worker();
+void large_array();
+void shared_value();
+void chain();
+void busy_fetch();
+void spilling();
 
 /// Prints the seconds that this process's first three definitions take: two of text, and one of
 /// `file`. The first includes all that is done once in a process.

@@ -56,13 +56,17 @@ void compare(const Comparison& comparison) {
     ours.push_back(comparison.kernelcast());
     theirs.push_back(comparison.baseline());
   }
+  print_row(comparison.name, comparison.unit, comparison.goal, ours, theirs);
+}
+
+void print_row(const std::string& name, Unit unit, const std::optional<Goal>& goal,
+               const std::vector<double>& ours, const std::vector<double>& theirs) {
   std::string verdict;
-  if (const auto& goal = comparison.goal) {
+  if (goal) {
     verdict = goal->text + (goal->met(median(ours), median(theirs)) ? ": met" : ": MISSED");
   }
-  fmt::print(row_format, comparison.name, summary(ours, comparison.unit),
-             summary(theirs, comparison.unit), fmt::format("{:.3g}", median(ours) / median(theirs)),
-             verdict);
+  fmt::print(row_format, name, summary(ours, unit), summary(theirs, unit),
+             fmt::format("{:.3g}", median(ours) / median(theirs)), verdict);
   std::fflush(stdout);
 }
 

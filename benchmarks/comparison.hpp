@@ -15,6 +15,7 @@ struct Unit {
 };
 constexpr Unit microseconds{"us", 1e6};
 constexpr Unit milliseconds{"ms", 1e3};
+constexpr Unit mebibytes{"MiB", 1.0 / (1 << 20)};
 constexpr Unit millions_per_second{"M/s", 1e-6};
 
 /// What Kernelcast's figure should be, given the baseline's.
@@ -42,6 +43,10 @@ void begin_table(const std::string& title, const std::string& baseline);
 
 /// Runs each side once to warm up, then both in turns, and prints a row of their medians.
 void compare(const Comparison& comparison);
+
+/// Prints a row of measurements that were taken already.
+void print_row(const std::string& name, Unit unit, const std::optional<Goal>& goal,
+               const std::vector<double>& ours, const std::vector<double>& theirs);
 
 double median(std::vector<double> samples);
 

@@ -13,9 +13,17 @@
 int main(int argc, char** argv) {
   using namespace kernelcast;
   const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-      {"round-trip", bench::round_trip},     {"task-rate", bench::task_rate},
-      {"kernel-speed", bench::kernel_speed}, {"new-kernel", bench::new_kernel},
-      {"define-again", bench::define_again}, {"restarted-worker", bench::restarted_worker},
+      {"round-trip", bench::round_trip},
+      {"task-rate", bench::task_rate},
+      {"kernel-speed", bench::kernel_speed},
+      {"new-kernel", bench::new_kernel},
+      {"define-again", bench::define_again},
+      {"restarted-worker", bench::restarted_worker},
+      {"large-array", bench::large_array},
+      {"shared-value", bench::shared_value},
+      {"chain", bench::chain},
+      {"busy-fetch", bench::busy_fetch},
+      {"spilling", bench::spilling},
   };
   std::vector<std::string> chosen;
   CLI::App app("Measures Kernelcast beside baselines. Run it while the machine is quiet.");

@@ -59,6 +59,20 @@ void Relay::send(std::size_t calls) {
   socket_.send(message, zmq::send_flags::none);
 }
 
+std::vector<long> Relay::next(std::span<const long> numbers) {
+  constexpr std::size_t per_chunk = relay_chunk_bytes / sizeof(long);
+  for (std::size_t at = 0; at < numbers.size(); at += per_chunk) {
+    socket_.send(zmq::const_buffer(&numbers[at], relay_chunk_bytes));
+  }
+  socket_.send(zmq::const_buffer());
+  std::vector<long> result(numbers.size());
+  for (std::size_t at = 0; at < result.size(); at += per_chunk) {
+    verify(socket_.recv(zmq::mutable_buffer(&result[at], relay_chunk_bytes)).has_value(),
+           "the relay");
+  }
+  return result;
+}
+
 void Relay::receive() {
   zmq::message_t message;
   bool right = socket_.recv(message).has_value();

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <deque>
+#include <span>
+#include <vector>
 
 #include <zmq.hpp>
 
@@ -18,6 +20,8 @@ class Relay {
   void send(std::size_t calls);
   /// Waits for one message, and checks its results.
   void receive();
+  /// Has the far end add one to each number. They must fill whole chunks.
+  std::vector<long> next(std::span<const long> numbers);
 
  private:
   TemporaryFolder folder_;

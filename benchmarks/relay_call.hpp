@@ -18,4 +18,7 @@ static_assert(sizeof(RelayCall) == 48);
 
 constexpr std::size_t most_relay_calls = 256;
 
+/// An array of `long` travels as messages of this size, and then an empty one.
+constexpr std::size_t relay_chunk_bytes = 1 << 20;
+
 }  // namespace kernelcast::bench

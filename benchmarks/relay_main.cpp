@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -48,6 +50,25 @@ void runner(int socket, RelayCall* calls) {
   }
 }
 
+/// Waits for the whole array as a kernel must, and adds one to each number where it lies.
+void return_array(zmq::socket_t& socket, zmq::message_t& chunk) {
+  std::vector<zmq::message_t> chunks;
+  do {
+    chunks.push_back(std::exchange(chunk, zmq::message_t()));
+  } while (socket.recv(chunk) && !chunk.empty());
+  for (zmq::message_t& part : chunks) {
+    // A decrypted message isn't aligned.
+    for (std::size_t at = 0; at < relay_chunk_bytes; at += sizeof(long)) {
+      std::byte* place = part.data<std::byte>() + at;
+      long number = 0;
+      std::memcpy(&number, place, sizeof number);
+      ++number;
+      std::memcpy(place, &number, sizeof number);
+    }
+  }
+  for (zmq::message_t& part : chunks) socket.send(part, zmq::send_flags::none);
+}
+
 void worker(const std::string& address, const std::string& public_key,
             const std::string& secret_key) {
   void* shared = ::mmap(nullptr, most_relay_calls * sizeof(RelayCall), PROT_READ | PROT_WRITE,
@@ -67,6 +88,10 @@ void worker(const std::string& address, const std::string& public_key,
   }
   socket.connect(address);
   for (zmq::message_t body; socket.recv(body);) {
+    if (body.size() == relay_chunk_bytes) {
+      return_array(socket, body);
+      continue;
+    }
     std::size_t count = body.size() / sizeof(RelayCall);
     std::memcpy(shared, body.data(), body.size());
     if (::write(near.get(), &count, sizeof count) < 0 ||

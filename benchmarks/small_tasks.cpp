@@ -55,6 +55,17 @@ double submitted_per_second(Client& client, const Add& add, long tasks) {
          });
 }
 
+/// From the first submission to the last result.
+double seconds_per_link(Client& client, const Add& add) {
+  constexpr long links = 100'000;
+  return seconds_of([&] {
+           Future<long> last = client.submit(add, 0, 1);
+           for (long link = 1; link < links; ++link) last = client.submit(add, last, 1);
+           verify(last.get() == links, "the chain");
+         }) /
+         links;
+}
+
 /// Keeps enough messages under way that no hop waits for another.
 double relayed_per_second(Relay& relay) {
   constexpr int messages = 8000;
@@ -90,6 +101,17 @@ void task_rate() {
     compare({rig.name, millions_per_second, at_least(0.1),
              [&] { return submitted_per_second(rig.client, rig.add, 1'000'000); },
              [&] { return relayed_per_second(rig.relay); }});
+  }
+}
+
+void chain() {
+  begin_table("A chain of 100,000 dependent tasks: one link", "a client's round trip");
+  for (const Transport transport : {Transport::ipc, Transport::tcp}) {
+    Rig rig(transport);
+    const auto task = [&] { verify(rig.client.submit(rig.add, 20, 22).get() == 42, "add"); };
+    compare({rig.name, microseconds, at_most(0.5),
+             [&] { return seconds_per_link(rig.client, rig.add); },
+             [&] { return median_seconds(task); }, 5});
   }
 }
 

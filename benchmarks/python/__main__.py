@@ -14,6 +14,9 @@ BENCHMARKS = {
     "python-new-process": "new_process:new_process",
     "python-kernel-speed": "kernel_speed:kernel_speed",
     "python-task-rate": "task_rate:task_rate",
+    "python-large-array": "large_array:large_array",
+    "python-memoized-records": "memoized:records",
+    "python-memoized-array": "memoized:array",
 }
 
 

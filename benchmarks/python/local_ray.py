@@ -1,0 +1,58 @@
+"""Starts Ray so that it stays on this host: by default it probes routes and cloud metadata."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+# Ray looks for each of these that isn't given, and for some by asking a metadata server.
+ACCELERATORS = ("TPU", "neuron_cores", "HPU", "NPU", "RBLN", "FURIOSA", "MBLT", "MLU", "TTNPU")
+
+
+def run_isolated(script: str) -> None:
+    """Runs a script in a network namespace with only loopback, where this user may make one."""
+    with_loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    for flags in ("--net", "--net --map-root-user"):
+        prefix = ["unshare", *flags.split(), *with_loopback]
+        if subprocess.run(["env", *prefix, "true"], capture_output=True).returncode == 0:
+            break
+    else:
+        print("Without a network namespace, only its settings keep Ray local", file=sys.stderr)
+        prefix = []
+    if status := subprocess.run([*prefix, sys.executable, script]).returncode:
+        raise SystemExit(status)
+
+
+@contextmanager
+def local_ray(cpus: int, store_bytes: int) -> Iterator[ModuleType]:
+    """Gives the `ray` module, started. It changes this process's HOME for good."""
+    # Ray's sockets are in this folder, so its path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp", prefix="ray") as home:
+        # Without this file Ray asks which cloud it is in, even with its statistics off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        os.environ.update(
+            HOME=home,
+            RAY_TMPDIR=home,
+            RAY_USAGE_STATS_ENABLED="0",
+            RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+        )
+        import ray
+
+        try:
+            ray.init(
+                address="local",
+                _node_ip_address="127.0.0.1",
+                include_dashboard=False,
+                num_cpus=cpus,
+                num_gpus=0,
+                resources=dict.fromkeys(ACCELERATORS, 0),
+                object_store_memory=store_bytes,
+                logging_level="error",
+            )
+            yield ray
+        finally:
+            ray.shutdown()
