@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "kernel_registry/extent.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast {
 namespace {
@@ -36,6 +37,10 @@ bool apply(Term::Op op, std::int64_t& left, std::int64_t right) {
 }
 
 std::string describe_argument(const Parameter& parameter, ValueView input) {
+  if (parameter.type.is_list()) {
+    return fmt::format("argument {} is a list of {}", parameter.name,
+                       length_of(parameter.type, input, 0));
+  }
   return fmt::format("argument {} is {}[{}]", parameter.name, describe(parameter.type.element),
                      fmt::join(input.extents, input.extents + parameter.type.rank, ","));
 }
@@ -107,9 +112,14 @@ const Dimensions::Source* Dimensions::source_of(std::size_t variable) const {
 }
 
 bool Dimensions::reads_value_of(std::size_t input) const {
-  return std::ranges::any_of(sources_, [&](const Source& source) {
-    return source.variable == source.slot && input_of_[source.slot] == input;
-  });
+  const auto is_this_list = [&](std::uint32_t slot) {
+    return input_of_[slot] == input && signature_->parameters[slot].type.is_list();
+  };
+  return std::ranges::any_of(rules_, is_this_list, &Rule::slot) ||
+         std::ranges::any_of(sources_, [&](const Source& source) {
+           return is_this_list(source.slot) ||
+                  (source.variable == source.slot && input_of_[source.slot] == input);
+         });
 }
 
 void Dimensions::solve(std::span<const ValueView> inputs) {
@@ -121,8 +131,8 @@ void Dimensions::solve(std::span<const ValueView> inputs) {
   for (const Source& source : sources_) {
     const ValueView input = inputs[input_of_[source.slot]];
     const Type& type = parameters[source.slot].type;
-    const std::int64_t value =
-        type.rank == 0 ? read_integer(type.element.kind, input.data) : input.extents[source.axis];
+    const std::int64_t value = type.rank == 0 ? read_integer(type.element.kind, input.data)
+                                              : length_of(type, input, source.axis);
     const bool wrapped = value < 0 && type.element.kind == Kind::uint64;
     if (value > source.most || wrapped) refuse_source(source, input);
     values_[source.variable] = value;
@@ -131,7 +141,8 @@ void Dimensions::solve(std::span<const ValueView> inputs) {
     const std::int64_t length = evaluate(rule);
     if (is_passed(parameters[rule.slot])) {
       const ValueView input = inputs[input_of_[rule.slot]];
-      if (input.extents[rule.axis] != length) refuse_input(rule, input);
+      if (length_of(parameters[rule.slot].type, input, rule.axis) != length)
+        refuse_input(rule, input);
     } else {
       if (length < 0) refuse_extent(rule, fmt::format("would have a length of {}", length));
       extents_[first_extent_[rule.slot] + rule.axis] = length;

@@ -27,7 +27,8 @@ class Dimensions {
   /// Whether `solve` can fail or find anything. If not, callers may skip it.
   [[nodiscard]] bool matter() const { return !sources_.empty() || !rules_.empty(); }
 
-  /// Whether `solve` reads this input's value, an integer. Of the others it reads only extents.
+  /// Whether `solve` reads this input's value: an integer, or a list's count. Of the others it
+  /// reads only extents.
   [[nodiscard]] bool reads_value_of(std::size_t input) const;
 
   /// After `solve`: the value of the dimension parameter in `slot`.

@@ -56,6 +56,10 @@ std::string describe_declared(const Signature& signature, const Parameter& param
   axes.reserve(parameter.extents.size());
   for (const Extent& extent : parameter.extents) axes.push_back(describe_extent(signature, extent));
   const std::string element = describe(parameter.type.element);
+  if (parameter.type.is_list()) {
+    const std::string count = parameter.extents[0].empty() ? "" : axes[0] + " ";
+    return fmt::format("list of {}{}", count, describe(parameter.type.item()));
+  }
   return axes.empty() ? element : fmt::format("{}[{}]", element, fmt::join(axes, ","));
 }
 

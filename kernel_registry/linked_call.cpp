@@ -10,6 +10,7 @@
 #include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/conversion.hpp"
 #include "kernel_registry/dimensions.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast {
 namespace {
@@ -131,7 +132,8 @@ class Unlinked {
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       const Mark mark = mark_of(input);
       leading[input] = mark.leading;
-      if (inputs[input].type.rank + mark.leading > max_rank || (rows != 0 && mark.leading != 0)) {
+      if (inputs[input].type.rank + mark.leading > max_rank ||
+          (inputs[input].type.is_list() && mark.leading != 0) || (rows != 0 && mark.leading != 0)) {
         throw FormatError("an argument has too many axes");
       }
       if (mark.members == 0) continue;
@@ -167,9 +169,24 @@ class Unlinked {
       given = read_member(members);
       value = unpack_value(reader, given);
     }
+    if (input.type.is_list() && !given.is_list()) return as_list(input, given, value);
+    value = as_wanted(input, mark.leading, given, value);
+    if (input.type.is_list())
+      check_list(input.type, {value.data, size_bytes_of(given, value.extents)});
+    return value;
+  }
+
+  ValueView as_list(const Port& input, const Type& given, ValueView array) {
+    const Port rows{input.name, with_leading_axes(input.type.item(), 1)};
+    if (rows.type.is_string()) throw FormatError("a link has the wrong type");
+    const Value list = list_of_rows(rows.type, as_wanted(rows, 0, given, array));
+    const std::byte* extents = keep(Bytes::copy_of(std::as_bytes(std::span(list.extents))));
+    return {keep(list.data), reinterpret_cast<const std::int64_t*>(extents)};
+  }
+
+  ValueView as_wanted(const Port& input, std::uint8_t axes, const Type& given, ValueView value) {
     const Element& wanted = input.type.element;
-    if (given.rank != input.type.rank + mark.leading)
-      throw FormatError("a link has the wrong rank");
+    if (given.rank != input.type.rank + axes) throw FormatError("a link has the wrong rank");
     if (given.element.kind != wanted.kind) {
       return {keep(converted(input, given, value).data), value.extents};
     }
@@ -193,6 +210,10 @@ class Unlinked {
 
 std::uint8_t check_link(const Port& input, const Type& given, bool broadcasts) {
   const Type& wanted = input.type;
+  if (wanted.is_list() && given.rank == wanted.item().rank + 1 &&
+      converts(given, wanted.item().element)) {
+    return 0;
+  }
   const bool stacks =
       broadcasts && (is_number(wanted.element.kind) || wanted.element.kind == Kind::record);
   const bool fits = given.rank == wanted.rank || (stacks && given.rank > wanted.rank);

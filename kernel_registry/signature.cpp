@@ -73,7 +73,7 @@ std::vector<Port> results_of(const Signature& signature) {
 
 std::string describe(const Signature& signature, const Port& port) {
   const Type& type = port.type;
-  if (port.slot >= signature.parameters.size() || type.is_opaque()) {
+  if (port.slot >= signature.parameters.size() || type.is_string() || type.is_bytes()) {
     return describe(type);
   }
   const Parameter& parameter = signature.parameters[port.slot];

@@ -102,11 +102,10 @@ void check_parameter(const Signature& signature, const Parameter& parameter) {
   if (parameter.role == Role::function) check_callee(parameter);
   require(!parameter.of_setup || !is_written(parameter), "the setup function has an output");
   check_element(parameter.type.element, parameter.type.rank);
+  require(!parameter.type.is_list() || parameter.role == Role::input, "a list is written in place");
   require(parameter.role != Role::dimension || is_one_integer(parameter.type),
           "a dimension is not an integer");
   for (const Extent& extent : parameter.extents) {
-    require(!parameter.type.is_list() || (parameter.role == Role::input && extent.empty()),
-            "a list has a shape, or is written in place");
     require(parameter.role != Role::output || !extent.empty(), "an output has no length");
     check_extent(signature, extent);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/bulk_copy.hpp"
 #include "wire/extents.hpp"
 #include "wire/list.hpp"
 
@@ -145,7 +146,7 @@ void pack_column(ByteSink& sink, std::size_t origin, const Type& type, ColumnVie
   const std::size_t offset = reserve_column(
       sink, origin, type, column.layout,
       {column.extents, shapes_in(column.layout, rows) * type.rank}, column.data.size());
-  std::ranges::copy(column.data, sink.data() + offset);
+  copy_bulk(sink.data() + offset, column.data);
 }
 
 ColumnView unpack_column(ByteReader& reader, const Type& type, std::int64_t rows) {

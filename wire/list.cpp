@@ -42,6 +42,11 @@ void check_list(const Type& type, ByteSpan bytes) {
   require(room - used < ByteSink::alignment, "is longer than its items");
 }
 
+std::int64_t length_of(const Type& type, ValueView value, std::size_t axis) {
+  if (!type.is_list() || *value.extents == 0) return value.extents[axis];
+  return *count_in({value.data, static_cast<std::size_t>(*value.extents)});
+}
+
 ListReader::ListReader(const Type& type, ValueView list) : item_(type.item()) {
   if (*list.extents == 0) return;
   const std::int64_t* count = count_in({list.data, static_cast<std::size_t>(*list.extents)});
@@ -80,11 +85,14 @@ Value list_of_rows(const Column& rows) {
   return list.finish();
 }
 
-Column rows_of_list(const Type& type, ValueView list) {
-  ListReader items(type, list);
-  Column rows(items.item_type());
-  for (std::int64_t index = 0; index < items.count(); ++index) rows.append(items.next());
-  return rows;
+Value list_of_rows(const Type& type, ValueView array) {
+  const Type item{type.element, type.rank - 1};
+  const std::size_t step = size_bytes_of(item, array.extents + 1);
+  ListBuilder list(item);
+  for (std::int64_t index = 0; index < *array.extents; ++index, array.data += step) {
+    list.append({array.data, array.extents + 1});
+  }
+  return list.finish();
 }
 
 }  // namespace kernelcast

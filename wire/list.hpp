@@ -19,6 +19,9 @@ namespace kernelcast {
 /// `unpack_value` and `unpack_column` return has been checked.
 void check_list(const Type& type, ByteSpan bytes);
 
+/// The length of an axis as shapes know it, which for a list is the number of its items.
+std::int64_t length_of(const Type& type, ValueView value, std::size_t axis);
+
 /// The items of a list that was built here or checked, in order. It points into the list.
 class ListReader {
  public:
@@ -52,7 +55,7 @@ class ListBuilder {
 /// The list of a column's rows, which have rank 1 or more.
 Value list_of_rows(const Column& rows);
 
-/// The column of a list's items.
-Column rows_of_list(const Type& type, ValueView list);
+/// The list of what lies along the first axis of an array of rank 2 or more.
+Value list_of_rows(const Type& type, ValueView array);
 
 }  // namespace kernelcast

@@ -1,9 +1,8 @@
 #include "wire/value.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
+#include "support/bulk_copy.hpp"
 #include "wire/extents.hpp"
 #include "wire/list.hpp"
 
@@ -35,7 +34,7 @@ std::size_t reserve_value(ByteSink& sink, std::size_t origin, const Type& type,
 void pack_value(ByteSink& sink, std::size_t origin, const Type& type, ValueView value) {
   const std::size_t offset = reserve_value(sink, origin, type, value.extents);
   const std::size_t size = sink.size() - offset - (type.is_string() ? 1 : 0);
-  std::copy_n(value.data, size, sink.data() + offset);
+  copy_bulk(sink.data() + offset, {value.data, size});
 }
 
 ValueView unpack_value(ByteReader& reader, const Type& type) {

@@ -10,6 +10,7 @@
 #include "kernel_registry/dimensions.hpp"
 #include "kernel_registry/extent.hpp"
 #include "kernel_registry/padding.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -130,6 +131,7 @@ class Binder {
            describe(type), argument.extents.size(), argument.elements.size());
     }
     Buffer elements(argument.elements.span());
+    if (type.is_list()) check_list(type, elements.span());
     Padding(type.element).clear(elements.data(), elements.size());
     return {type.element, argument.extents, Bytes(std::move(elements))};
   }
@@ -161,6 +163,11 @@ class Binder {
     return fact.value;
   }
 
+  [[nodiscard]] std::int64_t bound_length(const Argument& argument, std::size_t axis) const {
+    return length_of(old_.parameters[argument.slot].type,
+                     bound_.fates[argument.slot].constant->view(), axis);
+  }
+
   /// Returns whether a dimension became known.
   bool learn_from(const Argument& argument, bool only_lone_variables) {
     const Parameter& parameter = old_.parameters[argument.slot];
@@ -168,7 +175,7 @@ class Binder {
     bool learnt = false;
     for (std::size_t axis = 0; axis < parameter.type.rank; ++axis) {
       if (only_lone_variables && !lone_variable(parameter.extents[axis])) continue;
-      std::int64_t value = argument.extents[axis];
+      std::int64_t value = bound_length(argument, axis);
       const auto unknown = solve(folded(parameter, parameter.extents[axis]), value);
       if (!unknown || value < 0) continue;
       const auto variable = static_cast<std::size_t>(unknown->value);
@@ -200,12 +207,15 @@ class Binder {
     for (std::size_t axis = 0; axis < parameter.type.rank; ++axis) {
       const Extent& declared = parameter.extents[axis];
       const Extent extent = folded(parameter, declared);
-      if (extent.empty() || (is_number(extent) && extent[0].value == argument.extents[axis])) {
+      if (extent.empty() ||
+          (is_number(extent) && extent[0].value == bound_length(argument, axis))) {
         continue;
       }
       const auto mismatch = fmt::format(
           "{} is bound to {}, but the kernel takes {}", parameter.name,
-          describe(parameter.type.element, argument.extents), describe_declared(old_, parameter));
+          parameter.type.is_list() ? fmt::format("a list of {}", bound_length(argument, 0))
+                                   : describe(parameter.type.element, argument.extents),
+          describe_declared(old_, parameter));
       if (is_number(extent)) fail("{}{}", mismatch, facts_behind(declared, " and "));
       const auto unknown = std::ranges::find(extent, Op::variable, &Term::op)->value;
       fail("{0}, and that doesn't settle {1}; bind {1} with it, or an array that gives {1}",

@@ -221,11 +221,16 @@ class Planner {
   }
 
   void check_list_shape(const Declared& list, const Shape& shape) const {
-    if (shape.axes || !shape.trim.empty()) {
-      fail("{} ({}) is a list, which knows its own length and takes none from shapes", list.name,
+    const bool is_input = shape.direction.value_or(Role::input) == Role::input;
+    if (shape.axes && shape.axes->size() != 1) {
+      fail("{0} ({1}) is a list, whose one extent is the number of its items, as in \"{0}[n]\"",
+           list.name, list.spelling);
+    }
+    if (!is_input && (shape.axes || !shape.trim.empty())) {
+      fail("{} ({}) is a list that is returned, so it takes no length from shapes", list.name,
            list.spelling);
     }
-    if (has_output_ && shape.direction.value_or(Role::input) != Role::input) {
+    if (has_output_ && !is_input) {
       fail("the list {} ({}) must come before the outputs that have shapes; move it, or return it",
            list.name, list.spelling);
     }

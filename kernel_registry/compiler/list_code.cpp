@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "kernel_registry/compiler/row_function.hpp"
+
 namespace kernelcast::compiler {
 namespace {
 
@@ -97,6 +99,20 @@ std::string code_reading_list(const Declared& list, const std::string& type,
                      fmt::arg("size", item_size(item)),
                      fmt::arg("read", item_reading(list.item_form, item)),
                      fmt::arg("nul", item.is_string() ? 1 : 0));
+}
+
+// The lengths and the count take just as much room, so a copy of them is overwritten.
+std::string code_pointing_to_strings(std::size_t slot) {
+  return fmt::format(R"({{
+    const long long none = 0;
+    const char* next = (const char*)data{0};
+    const long long* count = extents{0}[0] ? (const long long*)(next + extents{0}[0]) - 1 : &none;
+    const long long* lengths = count - *count;
+    const char** strings = (const char**){1}(lengths, 8 * (*count + 1));
+    for (long long index = 0; index < *count; next += lengths[index++] + 1) strings[index] = next;
+    strings[*count] = 0;
+    data{0} = strings; }})",
+                     slot, copy_symbol);
 }
 
 std::string code_writing_list(const Declared& list, const std::string& value) {

@@ -1,4 +1,4 @@
-// The wrapper's C++ statements that turn a list (see wire/list.hpp) into a container, and back.
+// The wrapper's statements that turn a list (see wire/list.hpp) into a container, and back.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,10 @@ namespace kernelcast::compiler {
 /// function may keep a reference to is never freed.
 std::string code_reading_list(const Declared& list, const std::string& type,
                               const std::string& name, std::size_t slot, bool lasting);
+
+/// In C too: points the data of `slot`, a list of strings, to a copy's worth of pointers to them,
+/// which end with a null one.
+std::string code_pointing_to_strings(std::size_t slot);
 
 /// Declares `elements` and `extents`, which hold the container `value` as a list until their scope
 /// ends.

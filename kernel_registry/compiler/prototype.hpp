@@ -53,7 +53,7 @@ struct Declared {
     bool may_throw = true;
   } function{};
 
-  /// Of a list, which is a span or a vector: what holds each item's elements.
+  /// Of a list, which is a span, a vector or a pointer to strings: what holds each item's elements.
   Form item_form = Form::object;
 
   [[nodiscard]] bool is_list() const { return element.kind == Kind::list; }

@@ -151,8 +151,11 @@ class PrototypeReader {
   }
 
   static bool is_list(Form form, clang::QualType content) {
-    if (form != Form::span && form != Form::vector) return false;
-    if (content->isPointerType()) return is_plain_char(content->getPointeeType());
+    const bool is_run = form == Form::span || form == Form::vector;
+    if (content->isPointerType()) {
+      return (is_run || form == Form::pointer) && is_plain_char(content->getPointeeType());
+    }
+    if (!is_run) return false;
     return std::ranges::any_of(containers, [&](const Container& container) {
       return !arguments_of(content, container.space, container.name).empty();
     });
@@ -166,7 +169,7 @@ class PrototypeReader {
     const auto is_free = [](const Declared& each) {
       return std::ranges::all_of(each.axes, &Formula::empty);
     };
-    if (!is_free(list) || !is_free(item)) {
+    if ((list.form != Form::pointer && !is_free(list)) || !is_free(item)) {
       throw UnsupportedType(
           "a list and its items can't have fixed lengths; for a fixed array, use a struct that "
           "holds it");

@@ -109,11 +109,16 @@ class WrapperWriter {
   /// Inputs may be shared between rows and tasks, so a function that could write gets a copy.
   void copy_if_writable(std::size_t index) {
     const Declared& declared = plan_.prototype.parameters[index];
-    if (!declared.writable || owns_elements(declared.form)) return;
+    const bool needs_pointers = declared.is_list() && declared.form == Form::pointer;
+    if (!needs_pointers && (!declared.writable || owns_elements(declared.form))) return;
     const std::uint32_t slot = *plan_.arguments[index].slot;
     if (parameter(slot).role == Role::output || parameter(slot).role == Role::inout) return;
-    line("data{0} = {1}(data{0}, {2} + {3});", slot, copy_symbol, size_bytes(slot),
-         parameter(slot).type.is_string() ? 1 : 0);
+    if (needs_pointers) {
+      line("{}", code_pointing_to_strings(slot));
+    } else {
+      line("data{0} = {1}(data{0}, {2} + {3});", slot, copy_symbol, size_bytes(slot),
+           parameter(slot).type.is_string() ? 1 : 0);
+    }
     // What the setup function returns may point into its arguments.
     if (!is_setup()) copies_.push_back(slot);
   }
