@@ -51,6 +51,12 @@ Value read_npy_argument(const std::string& path, const Wanted& wanted) {
 Value read_argument(const std::string& word, const Wanted& wanted) {
   const Type& type = wanted.part.type;
   const std::string ending = type.is_string() ? "" : ending_of(word);
+  if (type.is_list()) {
+    return wanted.reading([&] {
+      return ending == ".json" ? read_value(text_of(read_file(word).span()), type)
+                               : read_value(word, type);
+    });
+  }
   if (ending == ".npy") return read_npy_argument(word, wanted);
   const Value value = wanted.reading([&] {
     if (ending == ".csv" || ending == ".tsv") {

@@ -4,6 +4,7 @@
 
 #include "cli/numbers.hpp"
 #include "cli/text.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast::cli {
 namespace {
@@ -90,6 +91,14 @@ std::string json_string(std::string_view text) {
 void append_json(std::string& out, const Type& type, ValueView value) {
   if (type.is_string()) {
     append_json_string(out, text_of({value.data, static_cast<std::size_t>(*value.extents)}));
+  } else if (type.is_list()) {
+    ListReader items(type, value);
+    out += '[';
+    for (std::int64_t index = 0; index < items.count(); ++index) {
+      if (index > 0) out += ", ";
+      append_json(out, items.item_type(), items.next());
+    }
+    out += ']';
   } else {
     append_array(out, type.element, {value.extents, type.rank}, value.data);
   }

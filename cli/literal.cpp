@@ -107,7 +107,19 @@ class Parser {
       fail("a character's number");
     }
     at_ += length;
-    append_utf8(out, character);
+    append_utf8(out, with_second_half(character));
+  }
+
+  /// JSON writes a character beyond 16 bits as two escapes.
+  std::uint32_t with_second_half(std::uint32_t first) {
+    constexpr std::size_t escape_length = 6;
+    const std::string_view escape = text_.substr(at_, escape_length);
+    if (first < 0xD800 || first > 0xDBFF || !escape.starts_with("\\u")) return first;
+    std::uint32_t second = 0;
+    std::from_chars(escape.begin() + 2, escape.end(), second, 16);
+    if (second < 0xDC00 || second > 0xDFFF) return first;
+    at_ += escape_length;
+    return 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00);
   }
 
   std::string_view text_;

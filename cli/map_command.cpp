@@ -90,6 +90,7 @@ Exit map_command(const Request& request) {
   if (ports.empty() && writes(Format::npy)) {
     throw ArgumentError("the kernel returns nothing for a .npy file to hold; use .csv or .json");
   }
+  if (writes(Format::npy)) check_fits_npy(ports);
 
   std::vector<Feed> feeds =
       kernel.checking([&] { return read_named(signature, request.arguments); });

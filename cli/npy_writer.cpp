@@ -150,6 +150,14 @@ std::string header_of(const Results& results, std::span<const Member> members, R
 
 }  // namespace
 
+void check_fits_npy(std::span<const Port> ports) {
+  for (const Port& port : ports) {
+    if (!port.type.is_list()) continue;
+    throw ArgumentError(fmt::format("{} is a {}, which a .npy file can't hold; use .json or .csv",
+                                    port.name, describe(port.type)));
+  }
+}
+
 std::string npy_of(const Results& results, RowAxis row_axis) {
   std::vector<Member> members;
   for (std::size_t index = 0; index < results.ports.size(); ++index) {

@@ -9,6 +9,9 @@ namespace kernelcast::cli {
 
 enum class RowAxis : bool { none, first };
 
+/// Throws an ArgumentError if a result is of a kind that the format has no place for.
+void check_fits_npy(std::span<const Port> ports);
+
 /// One array, which is structured if there are several results; there is at least one. Strings are
 /// NumPy's `str`, and bytes are uint8. A row that failed holds NaN in its floats and zero in the
 /// rest. Throws an ArgumentError if rows differ in shape.

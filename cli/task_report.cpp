@@ -13,7 +13,9 @@
 namespace kernelcast::cli {
 namespace {
 
-bool is_array(const Port& port) { return port.type.rank > 0 && !port.type.is_string(); }
+bool is_array(const Port& port) {
+  return port.type.rank > 0 && !port.type.is_string() && !port.type.is_list();
+}
 
 /// Numbers alone, with no header: a row for each item of the first axis.
 std::string grid_csv(const Type& type, ValueView array) {
@@ -67,6 +69,7 @@ void check_task_format(std::span<const Port> ports, Format format) {
   if (ports.empty() && format != Format::json) {
     throw ArgumentError("the kernel returns nothing, so there is nothing to write; leave out -o");
   }
+  if (format == Format::npy) check_fits_npy(ports);
   if (format != Format::csv || ports.size() > 1) return;
   const Type& type = ports.front().type;
   if (type.rank > (type.element.kind == Kind::record ? 1U : 2U)) {

@@ -7,6 +7,7 @@
 #include "cli/literal.hpp"
 #include "cli/numbers.hpp"
 #include "cli/text.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast::cli {
 namespace {
@@ -86,6 +87,32 @@ std::vector<std::int64_t> extents_of(const Literal& literal, std::uint32_t rank)
   return extents;
 }
 
+void append_item(const Literal& literal, const Type& item, ListBuilder& list) {
+  if (item.is_string() || (item.is_bytes() && literal.form == Form::string)) {
+    if (literal.form != Form::string) refuse(literal, "a string in quotes");
+    const std::int64_t length = std::ssize(literal.text);
+    list.append({bytes_of(literal.text).data(), &length});
+    return;
+  }
+  const std::vector<std::int64_t> extents = extents_of(literal, item.rank);
+  if (extents.size() != item.rank) refuse(literal, describe(item));
+  Buffer data;
+  append_array(literal, item.element, extents, data);
+  list.append({data.data(), extents.data()});
+}
+
+Value read_list(const Literal& literal, const Type& item) {
+  ListBuilder list(item);
+  for (std::size_t index = 0; index < literal.items.size(); ++index) {
+    try {
+      append_item(literal.items[index], item, list);
+    } catch (const ArgumentError& error) {
+      throw ArgumentError(fmt::format("at [{}]: {}", index, error.what()));
+    }
+  }
+  return list.finish();
+}
+
 }  // namespace
 
 Value read_value(std::string_view text, const Type& type) {
@@ -104,6 +131,7 @@ Value read_value(std::string_view text, const Type& type) {
                                       in_quotes(text), describe(type)));
     }
     const Literal literal = parse_literal(text);
+    if (type.is_list()) return read_list(literal, type.item());
     value.extents = extents_of(literal, type.rank);
     append_array(literal, type.element, value.extents, data);
   }

@@ -12,6 +12,7 @@ Family family_of(Kind kind) {
   if (is_float(kind)) return Family::real;
   if (is_complex(kind)) return Family::complex;
   if (kind == Kind::text) return Family::text;
+  if (kind == Kind::list) return Family::list;
   return kind == Kind::byte ? Family::byte : Family::record;
 }
 
@@ -49,6 +50,8 @@ std::string describe(const DeclaredElement& element) {
       return "string";
     case Family::byte:
       return "bytes";
+    case Family::list:
+      return "list";
     case Family::record:
       break;
   }
@@ -78,6 +81,7 @@ void check_ports(const Definition& definition, const std::vector<DeclaredType>& 
 
 bool matches(const DeclaredType& declared, const Type& type) {
   if (declared.rank != type.rank || !matches(declared.element, type.element)) return false;
+  if (type.is_list()) return matches(declared.items.front(), type.item());
   if (declared.members.empty()) return true;
   std::vector<const Element*> numbers;
   flatten(type.element, declared.members.size(), numbers);
@@ -87,6 +91,7 @@ bool matches(const DeclaredType& declared, const Type& type) {
 }
 
 std::string describe(const DeclaredType& type) {
+  if (!type.items.empty()) return "list of " + describe(type.items.front());
   std::vector<std::string> members;
   members.reserve(type.members.size());
   for (const auto& member : type.members) members.push_back(describe(member));

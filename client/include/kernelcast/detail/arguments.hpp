@@ -9,10 +9,19 @@
 
 namespace kernelcast::detail {
 
+template <class A>
+using ItemOf = std::remove_cvref_t<decltype(*std::begin(std::declval<const A&>()))>;
+
 /// Whether an `A` can be passed as elements `E` at this rank with no silent loss.
 template <class E, std::size_t Rank, class A>
 constexpr bool accepts_as() {
-  if constexpr (std::is_same_v<E, Text>) {
+  if constexpr (is_list<E>) {
+    if constexpr (Rank == 1 && rank_of<A> <= 1 && requires { typename ItemOf<A>; }) {
+      return accepts_as<typename E::Element, E::rank, ItemOf<A>>();
+    } else {
+      return false;
+    }
+  } else if constexpr (std::is_same_v<E, Text>) {
     return std::is_convertible_v<const A&, std::string_view> && !std::is_null_pointer_v<A>;
   } else if constexpr (Rank == 1) {
     // A matrix is a range of elements too, but to flatten it would hide a mistake.
@@ -39,9 +48,8 @@ concept BlockFor =
     !std::is_same_v<ElementOf<P>, Text> && accepts_as<ElementOf<P>, rank_of<P> + 1, A>();
 
 template <class A, class P>
-concept RangeFor = rank_of<A> <= 1 && requires(const A& range) {
-  std::end(range);
-} && ArgumentFor<std::remove_cvref_t<decltype(*std::begin(std::declval<const A&>()))>, P>;
+concept RangeFor =
+    rank_of<A> <= 1 && requires(const A& range) { std::end(range); } && ArgumentFor<ItemOf<A>, P>;
 
 template <class A, class P>
 concept MapArgumentFor = ArgumentFor<A, P> || BlockFor<A, P> || RangeFor<A, P>;
@@ -97,6 +105,25 @@ class Argument<E, 0> {
 
  private:
   E value_;
+};
+
+template <class E, std::size_t Rank>
+class Argument<ListOf<E, Rank>, 1> {
+ public:
+  template <class A>
+  Argument(const A& given, const RemoteKernel& /*kernel*/, std::size_t /*input*/)
+      : Argument(given) {}
+
+  template <class A>
+  explicit Argument(const A& given) {
+    for (const auto& item : given) list_.append(Argument<E, Rank>(item).ref());
+    list_.finish();
+  }
+
+  [[nodiscard]] ValueRef ref() const { return list_.ref(); }
+
+ private:
+  PackedList list_{ListOf<E, Rank>::layout};
 };
 
 template <class P>

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <kernelcast/detail/bridge.hpp>
+#include <kernelcast/detail/lists.hpp>
 #include <kernelcast/view.hpp>
 
 namespace kernelcast::detail {
@@ -26,8 +27,26 @@ struct Form {
   static constexpr std::size_t rank = Rank;
 };
 
+/// The element of a list, which has rank 1, of items that have this element and rank.
+template <class E, std::size_t Rank>
+struct ListOf : Form<E, Rank> {
+  static constexpr ItemLayout layout{sizeof(E), alignof(E), Rank, std::is_same_v<E, Text>};
+};
+
+template <class E>
+inline constexpr bool is_list = false;
+template <class E, std::size_t Rank>
+inline constexpr bool is_list<ListOf<E, Rank>> = true;
+
 template <class T>
 struct FormOf : Form<T, 0> {};
+
+/// A run of `E` is a list if each has a length of its own, as a std::array hasn't.
+template <class E, class Item = FormOf<std::remove_cv_t<E>>>
+using RunOf = Form<std::conditional_t<(Item::rank > 0 && !std::is_aggregate_v<E>),
+                                      ListOf<typename Item::Element, Item::rank>, E>,
+                   1>;
+
 template <>
 struct FormOf<std::string> : Form<Text, 1> {};
 template <>
@@ -35,11 +54,11 @@ struct FormOf<std::string_view> : Form<Text, 1> {};
 template <>
 struct FormOf<const char*> : Form<Text, 1> {};
 template <class E>
-struct FormOf<std::vector<E>> : Form<E, 1> {};
+struct FormOf<std::vector<E>> : RunOf<E> {};
 template <class E, std::size_t Length>
-struct FormOf<std::span<E, Length>> : Form<E, 1> {};
+struct FormOf<std::span<E, Length>> : RunOf<E> {};
 template <class E, std::size_t Length>
-struct FormOf<std::array<E, Length>> : Form<E, 1> {};
+struct FormOf<std::array<E, Length>> : RunOf<E> {};
 template <class E, std::size_t Rank>
 struct FormOf<View<E, Rank>> : Form<E, Rank> {};
 template <class E, std::size_t Rank>
@@ -101,9 +120,9 @@ std::vector<DeclaredElement> members_of(std::index_sequence<Index...> /*so_far*/
 }
 #pragma GCC diagnostic pop
 
-template <class T>
-DeclaredType declared_type() {
-  using E = ElementOf<T>;
+template <class E, std::size_t Rank>
+DeclaredType declared_array() {
+  static_assert(!is_list<E>, "a list holds strings or arrays, but no lists");
   static_assert(!std::is_function_v<std::remove_pointer_t<E>>,
                 "leave a function pointer out of the declared call: it is bound to another kernel, "
                 "not passed");
@@ -111,11 +130,21 @@ DeclaredType declared_type() {
       std::is_trivially_copyable_v<E> && !std::is_pointer_v<E> && rank_of<E> == 0,
       "not a kernel's value: use numbers, structs of numbers, strings, std::span or "
       "std::vector for rank 1, and kernelcast::View or kernelcast::Array for higher ranks");
-  DeclaredType type{{family_of<E>(), sizeof(E)}, rank_of<T>, {}};
+  DeclaredType type{{family_of<E>(), sizeof(E)}, Rank, {}};
   if constexpr (family_of<E>() == Family::record && std::is_aggregate_v<E>) {
     type.members = members_of<E>(std::index_sequence<>());
   }
   return type;
+}
+
+template <class T>
+DeclaredType declared_type() {
+  using E = ElementOf<T>;
+  if constexpr (is_list<E>) {
+    return {{Family::list, 1}, 1, {}, {declared_array<typename E::Element, E::rank>()}};
+  } else {
+    return declared_array<E, rank_of<T>>();
+  }
 }
 
 /// A declared result as the list of the kernel's results.

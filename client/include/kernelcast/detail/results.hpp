@@ -14,6 +14,16 @@ T read_value(ValueRef value) {
   using E = ElementOf<T>;
   if constexpr (rank_of<T> == 0) {
     return *static_cast<const T*>(value.data);
+  } else if constexpr (is_list<E>) {
+    static_assert(std::is_same_v<T, std::vector<typename T::value_type>>,
+                  "declare a list that is a result as a std::vector");
+    ListItems items(E::layout, value);
+    T list;
+    list.reserve(items.count());
+    for (std::size_t left = items.count(); left > 0; --left) {
+      list.push_back(read_value<typename T::value_type>(items.next()));
+    }
+    return list;
   } else if constexpr (std::is_same_v<T, std::string>) {
     return T(static_cast<const char*>(value.data), static_cast<std::size_t>(value.extents[0]));
   } else {
