@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from ._errors import ArgumentError
+from ._signature import BYTES, STRING, Type
 
 
 def as_array(obj: object) -> npt.NDArray[Any]:
@@ -18,6 +20,8 @@ def as_array(obj: object) -> npt.NDArray[Any]:
     """
     if type(obj) is np.ndarray:
         array = obj
+    elif isinstance(obj, Mapping):  # NumPy would take a typed dict for an array of its keys.
+        raise ArgumentError(f"is {_a(obj)}, which a kernel can't take")
     elif _hides_elements(obj):
         raise ArgumentError("has masked elements; use its `filled` or `compressed` method first")
     else:
@@ -25,6 +29,14 @@ def as_array(obj: object) -> npt.NDArray[Any]:
     if array.dtype.kind == "O":
         raise ArgumentError(_why_objects(obj, array))
     return array
+
+
+def items_as(listed: Type, items: Any) -> list[Any]:
+    """The items of a list, each in exactly the type that `list_type` found for them all."""
+    if listed.dtype in (STRING, BYTES):
+        return list(map(str if listed.dtype == STRING else bytes, items))
+    arrays = [np.asarray(item, listed.dtype) for item in items]
+    return [a if a.ndim == listed.rank else a.reshape((0,) * listed.rank) for a in arrays]
 
 
 def _hides_elements(obj: object) -> bool:

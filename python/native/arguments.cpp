@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "kernel_registry/padding.hpp"
+#include "lists.hpp"
 #include "literals.hpp"
 #include "numbers.hpp"
 #include "numpy.hpp"
@@ -30,27 +31,27 @@ Arguments::Arguments(std::string_view kernel, std::span<const Port> inputs,
   held_.reserve(inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const Port& input = inputs[index];
-    Held& held = held_.emplace_back();
     try {
-      const std::byte* const data = hold(input.type, objects[index], broadcasts, held);
-      values_.push_back({data, held.extents.data()});
+      values_.push_back(held_.emplace_back(input.type, objects[index], broadcasts).view());
     } catch (const ArgumentError& error) {
       throw ArgumentError(fmt::format("{}: argument {} {}", kernel, input.name, error.what()));
     }
-    if (held.extents.size() > input.type.rank) {
+    if (held_.back().rank() > input.type.rank) {
       leading_.resize(inputs.size());
-      leading_[index] = static_cast<std::uint8_t>(held.extents.size() - input.type.rank);
+      leading_[index] = static_cast<std::uint8_t>(held_.back().rank() - input.type.rank);
     }
   }
 }
 
-const std::byte* Arguments::hold(const Type& type, nb::handle object, bool broadcasts, Held& held) {
+const std::byte* Argument::hold(nb::handle object, bool broadcasts) {
+  const Type& type = *type_;
+  if (type.is_list()) return hold_copy(list_from(object, type));
   if (type.is_string() || (type.is_bytes() && PyBytes_Check(object.ptr()))) {
-    return hold_text(type, object, held);
+    return hold_text(object);
   }
   if (!PyArray_CheckExact(object.ptr())) {
-    if (type.rank == 0 && store_number(object, type.element, held.number.data())) {
-      return held.number.data();
+    if (type.rank == 0 && store_number(object, type.element, number_.data())) {
+      return nullptr;
     }
     if (is_number(object)) refuse(describe_object(object), type);
     if (is_literal(object, type.element)) {
@@ -59,54 +60,59 @@ const std::byte* Arguments::hold(const Type& type, nb::handle object, bool broad
       if (!accepts_rank(type, value.extents.size(), broadcasts)) {
         refuse(describe(value.element, value.extents), type);
       }
-      return hold_copy(std::move(value), held);
+      return hold_copy(std::move(value));
     }
   }
-  held.lender = ndarray_from(object, type);
-  PyArrayObject* const array = as_ndarray(held.lender);
+  lender_ = ndarray_from(object, type);
+  PyArrayObject* const array = as_ndarray(lender_);
   if (!accepts_rank(type, static_cast<std::size_t>(PyArray_NDIM(array)), broadcasts)) {
-    refuse(describe_object(held.lender), type);
+    refuse(describe_object(lender_), type);
   }
-  if (!is_usable_in_place(held.lender, type.element)) {
-    return hold_copy(converted(held.lender, type), held);
+  if (!is_usable_in_place(lender_, type.element)) {
+    return hold_copy(converted(lender_, type));
   }
   // Copied, since another thread may reshape the array while the kernel runs.
-  held.extents.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
-  return static_cast<const std::byte*>(PyArray_DATA(array));
+  extents_.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+  return PyArray_SIZE(array) == 0 ? &nothing : static_cast<const std::byte*>(PyArray_DATA(array));
 }
 
-const std::byte* Arguments::hold_text(const Type& type, nb::handle object, Held& held) {
+const std::byte* Argument::hold_text(nb::handle object) {
+  const Type& type = *type_;
   if (type.is_bytes()) {
-    held.lender = nb::borrow(object);
+    lender_ = nb::borrow(object);
   } else if (PyUnicode_Check(object.ptr())) {
     // As for file names, so that a result which is no UTF-8 can be passed back.
-    held.lender = nb::steal(PyUnicode_AsEncodedString(object.ptr(), "utf-8", "surrogateescape"));
+    lender_ = nb::steal(PyUnicode_AsEncodedString(object.ptr(), "utf-8", "surrogateescape"));
   } else {
     refuse(describe_object(object), type);
   }
-  if (!held.lender.is_valid()) {
+  if (!lender_.is_valid()) {
     const nb::python_error error;
     throw ArgumentError(fmt::format("is no valid text: {}", nb::str(error.value()).c_str()));
   }
-  held.extents.push_back(PyBytes_GET_SIZE(held.lender.ptr()));
-  return reinterpret_cast<const std::byte*>(PyBytes_AS_STRING(held.lender.ptr()));
+  extents_.push_back(PyBytes_GET_SIZE(lender_.ptr()));
+  return reinterpret_cast<const std::byte*>(PyBytes_AS_STRING(lender_.ptr()));
 }
 
-const std::byte* Arguments::hold_copy(Value value, Held& held) {
-  held.extents.assign(value.extents.begin(), value.extents.end());
-  held.copy = std::move(value.data);
-  return held.copy.empty() ? &nothing : held.copy.data();
+const std::byte* Argument::hold_copy(Value value) {
+  extents_.assign(value.extents.begin(), value.extents.end());
+  copy_ = std::move(value.data);
+  return copy_.empty() ? &nothing : copy_.data();
+}
+
+Value Argument::copy() const {
+  const ValueView value = view();
+  Buffer data(ByteSpan(value.data, size_bytes_of(*type_, value.extents)));
+  Padding(type_->element).clear(data.data(), data.size());
+  return {type_->element, {value.extents, value.extents + type_->rank}, Bytes(std::move(data))};
 }
 
 Value value_from(std::string_view kernel, const Port& input, nb::handle object) {
-  PyObject* const raw = object.ptr();
-  const Arguments argument(kernel, {&input, 1}, {&raw, 1}, false);
-  const ValueView view = argument.values()[0];
-  Buffer data(ByteSpan(view.data, size_bytes_of(input.type, view.extents)));
-  // What lies between a struct's fields would make equal values differ.
-  Padding(input.type.element).clear(data.data(), data.size());
-  return {
-      input.type.element, {view.extents, view.extents + input.type.rank}, Bytes(std::move(data))};
+  try {
+    return Argument(input.type, object, false).copy();
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("{}: argument {} {}", kernel, input.name, error.what()));
+  }
 }
 
 }  // namespace kernelcast::python

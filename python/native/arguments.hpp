@@ -12,6 +12,36 @@
 
 namespace kernelcast::python {
 
+/// One object in exactly this type, which outlasts it. Its ArgumentError goes on from "argument x
+/// ".
+class Argument {
+ public:
+  /// With `broadcasts`, it may have more axes than the type.
+  Argument(const Type& type, nb::handle object, bool broadcasts)
+      : type_(&type), data_(hold(object, broadcasts)) {}
+
+  [[nodiscard]] std::size_t rank() const { return extents_.size(); }
+  /// Valid until this moves.
+  [[nodiscard]] ValueView view() const {
+    return {data_ != nullptr ? data_ : number_.data(), extents_.data()};
+  }
+  /// With zeros between a struct's fields, so that equal values have equal bytes.
+  [[nodiscard]] Value copy() const;
+
+ private:
+  /// These return the elements, or null for `number_`.
+  const std::byte* hold(nb::handle object, bool broadcasts);
+  const std::byte* hold_text(nb::handle object);
+  const std::byte* hold_copy(Value value);
+
+  alignas(16) std::array<std::byte, 16> number_;
+  const Type* type_;
+  boost::container::small_vector<std::int64_t, 4> extents_;
+  nb::object lender_;
+  Bytes copy_;
+  const std::byte* data_;
+};
+
 /// One call's arguments, in exactly the inputs' types. What is in the right form already is not
 /// copied, and a few numbers or arrays need no allocation. It is made and destroyed with the GIL.
 class Arguments {
@@ -36,20 +66,7 @@ class Arguments {
  private:
   static constexpr std::size_t usual_count = 6;
 
-  /// What one of `values_` points into.
-  struct Held {
-    alignas(16) std::array<std::byte, 16> number;
-    boost::container::small_vector<std::int64_t, 4> extents;
-    nb::object lender;
-    Bytes copy;
-  };
-
-  /// These return the elements. Their ArgumentError goes on from "argument x ".
-  static const std::byte* hold(const Type& type, nb::handle object, bool broadcasts, Held& held);
-  static const std::byte* hold_text(const Type& type, nb::handle object, Held& held);
-  static const std::byte* hold_copy(Value value, Held& held);
-
-  boost::container::small_vector<Held, usual_count> held_;
+  boost::container::small_vector<Argument, usual_count> held_;
   boost::container::small_vector<ValueView, usual_count> values_;
   boost::container::small_vector<std::uint8_t, usual_count> leading_;
 };

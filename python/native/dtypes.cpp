@@ -131,6 +131,7 @@ bool same_layout(const ForeignElement& foreign, const Element& element) {
 }  // namespace
 
 nb::object dtype_of(const Element& element) {
+  if (element.kind == Kind::list) return dtype_of(element.fields.front().element);
   if (element.kind == Kind::record) return record_dtype(element);
   if (element.kind == Kind::text) return checked(PyArray_DescrFromType(NPY_UNICODE));
   if (element.kind == Kind::byte) return checked(PyArray_DescrFromType(NPY_STRING));

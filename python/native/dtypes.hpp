@@ -2,12 +2,12 @@
 #pragma once
 
 #include "bindings.hpp"
-#include "client/conversion.hpp"
+#include "kernel_registry/conversion.hpp"
 #include "wire/type.hpp"
 
 namespace kernelcast::python {
 
-/// Text is the dtype "U", and a byte "S".
+/// Text is the dtype "U", and a byte "S". A list has its items' dtype.
 nb::object dtype_of(const Element& element);
 
 /// With the dtype's own layout. Throws an ArgumentError for one that is no value's.

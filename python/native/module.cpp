@@ -8,5 +8,6 @@ NB_MODULE(_native, module) {
   bind_errors(module);
   bind_definitions(module);
   bind_kernels(module);
+  bind_lists(module);
   bind_cluster(module);
 }

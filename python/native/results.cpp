@@ -5,6 +5,7 @@
 
 #include "dtypes.hpp"
 #include "numpy.hpp"
+#include "wire/list.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -91,11 +92,49 @@ nb::object array_from(const Element& element, nb::handle dtype, std::uint32_t ra
   return array;
 }
 
+/// `next` gives each of `count` items in turn. They lie one after another within `all`.
+template <class Next>
+nb::object list_of(const Type& item, nb::handle dtype, ByteSpan all, std::int64_t count, Next next,
+                   const std::shared_ptr<void>& owner) {
+  nb::object buffer;
+  if (!item.is_opaque()) {
+    const auto length = static_cast<std::int64_t>(all.size() / item.element.size_bytes);
+    buffer = array_from(item.element, dtype, 1, {all.data(), &length}, owner);
+  }
+  const auto object_for = [&](ValueView value) {
+    if (item.is_opaque()) return object_of(item.element, dtype, item.rank, value, owner);
+    char* const data = PyArray_BYTES(as_ndarray(buffer)) + (value.data - all.data());
+    nb::object view = checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()),
+                                                   static_cast<int>(item.rank), value.extents,
+                                                   nullptr, data, NPY_ARRAY_CARRAY, nullptr));
+    if (PyArray_SetBaseObject(as_ndarray(view), buffer.inc_ref().ptr()) < 0)
+      throw nb::python_error();
+    return view;
+  };
+  nb::object list = checked(PyList_New(count));
+  for (std::int64_t index = 0; index < count; ++index) {
+    PyList_SET_ITEM(list.ptr(), index, object_for(next()).release().ptr());
+  }
+  return list;
+}
+
 }  // namespace
+
+nb::object list_object(const Column& rows, const std::shared_ptr<void>& owner) {
+  return list_of(
+      rows.type(), dtype_of(rows.type().element), rows.slice(0, rows.rows()).data, rows.rows(),
+      [&rows, row = std::int64_t{0}]() mutable { return rows.row(row++); }, owner);
+}
 
 nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
                      const std::shared_ptr<void>& owner) {
   const auto* const letters = reinterpret_cast<const char*>(value.data);
+  if (element.kind == Kind::list) {
+    ListReader items({element, 1}, value);
+    return list_of(
+        items.item_type(), dtype, {value.data, static_cast<std::size_t>(value.extents[0])},
+        items.count(), [&] { return items.next(); }, owner);
+  }
   if (element.kind == Kind::text) {
     return checked(PyUnicode_DecodeUTF8(letters, value.extents[0], "surrogateescape"));
   }

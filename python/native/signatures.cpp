@@ -33,7 +33,8 @@ nb::object make(const char* type, const Members&... members) {
 
 nb::object describe_in_python(const std::string& label) { return nb::cast(label); }
 nb::object describe_in_python(const Type& type) {
-  return make("Type", dtype_of(type.element), type.rank);
+  return make("Type", dtype_of(type.element), type.is_list() ? type.item().rank : type.rank,
+              type.is_list());
 }
 nb::object describe_in_python(const Port& port) {
   return make("Port", port.name, describe_in_python(port.type));
@@ -65,7 +66,8 @@ nb::object describe_in_python(const Parameter& parameter) {
 }
 
 Type type_from(nb::handle object) {
-  return {element_of(object.attr("dtype")), nb::cast<std::uint32_t>(object.attr("rank"))};
+  const Type type{element_of(object.attr("dtype")), nb::cast<std::uint32_t>(object.attr("rank"))};
+  return nb::cast<bool>(object.attr("is_list")) ? Type::list_of(type) : type;
 }
 
 std::vector<Type> types_from(nb::handle objects) {
@@ -95,6 +97,8 @@ Parameter parameter_from(nb::handle object) {
 }
 
 }  // namespace
+
+nb::object to_python(const Type& type) { return describe_in_python(type); }
 
 nb::object to_python(const Signature& signature) {
   return make("Signature", tuple_of(signature.parameters), tuple_of(signature.returned),

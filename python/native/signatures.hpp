@@ -8,6 +8,7 @@
 
 namespace kernelcast::python {
 
+nb::object to_python(const Type& type);
 nb::object to_python(const Signature& signature);
 nb::tuple to_python(std::span<const Port> ports);
 

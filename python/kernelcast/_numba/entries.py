@@ -73,6 +73,8 @@ def _as_it_may_have_been(operand: Operand, taken: Any) -> Any:
     """Arrays arrive row-major whatever they were, and omitted arguments as constants."""
     if isinstance(operand.kind, types.Array) and isinstance(taken, types.Array):
         return operand.kind.copy(layout=taken.layout)
+    if isinstance(operand.kind, types.List) and isinstance(taken, types.List | types.ListType):
+        return taken if taken.dtype == operand.kind.dtype else operand.kind
     if isinstance(taken, types.Omitted) and operand.slot is None and operand.members is None:
         return taken if repr(taken.value) == repr(operand.constant) else operand.kind
     return operand.kind

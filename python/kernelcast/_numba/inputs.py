@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils, errors, types
 from numba.np.numpy_support import from_dtype
+from numba.typed import List
 
 from .._python.model import Argument, Constant, TupleOf
 from .._signature import BYTES, STRING, Parameter, Type
-from . import arrays, runtime
+from . import arrays, lists, runtime
 from .callees import Callees
 from .row import Row
 from .target import Unsupported, typing_context
@@ -41,7 +42,8 @@ class Slots:
     def add(self, parameter: Parameter, kind: Any) -> Operand:
         self.parameters.append(parameter._replace(name=self.unused(parameter.name)))
         slot, is_output = len(self.parameters) - 1, parameter.role == "output"
-        return Operand(parameter.name, kind, slot, parameter.type.rank, is_output=is_output)
+        rank = 1 if parameter.type.is_list else parameter.type.rank
+        return Operand(parameter.name, kind, slot, rank, is_output=is_output)
 
     def unused(self, name: str) -> str:
         while any(parameter.name == name for parameter in self.parameters):
@@ -73,10 +75,14 @@ class Slots:
             raise Unsupported(f"a {type(value).__name__} as the value of {label}") from None
         if isinstance(kind, types.Array):
             kind = kind.copy(readonly=False)
+        elif isinstance(kind, types.List):
+            kind = kind.copy(reflected=False)
         return Operand(label, kind, constant=value)
 
 
 def numba_type(label: str, given: Type) -> Any:
+    if given.is_list:
+        return types.List(numba_type(label, Type(given.dtype, given.rank)))
     if given.dtype == STRING:
         return types.unicode_type
     if given.dtype == BYTES:
@@ -118,6 +124,8 @@ def produce(row: Row, operand: Operand, taken: Any, private: set[Operand]) -> An
         place.align = 16
         cgutils.raw_memcpy(builder, place, value, arrays.INT64(1), kind.size)
         value = place
+    elif isinstance(kind, types.List) and isinstance(taken, types.ListType):
+        return context.compile_internal(builder, lambda items: List(items), taken(kind), [value])
     return context.cast(builder, value, kind, taken)
 
 
@@ -138,6 +146,8 @@ def _load(row: Row, operand: Operand) -> Any:
     data, shape = row.data(operand.slot), row.shape(operand.slot, operand.rank)
     if kind == types.unicode_type:
         return runtime.unicode_from_utf8(context, builder, data, shape[0])
+    if isinstance(kind, types.List):
+        return lists.load(row, kind, data, shape[0])
     if isinstance(kind, types.Buffer):
         return arrays.view(context, builder, kind, data, shape or [arrays.INT64(1)] * kind.ndim)
     place = builder.bitcast(data, context.get_data_type(kind).as_pointer())

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.cpython.listobj import ListInstance
 from numba.np.numpy_support import as_dtype
 
 from .._forms import Data
 from .._signature import BYTES, STRING, Type
-from . import arrays, runtime
+from . import arrays, lists, runtime
 from .arrays import INT64
 from .row import Row
 from .target import Unsupported
@@ -58,6 +57,8 @@ def flatten(kind: Any, listed: bool = False) -> Flat:
         return Flat(["optional", form], [Type(np.dtype(bool), rank), *results])
     if isinstance(kind, types.BaseTuple):
         return _flatten_tuple(kind, listed)
+    if _is_list_value(kind) and not listed:
+        return Flat(["value"], [flatten(kind.dtype).results[0]._replace(is_list=True)])
     if isinstance(kind, _COLLECTIONS):
         item, results = flatten(kind.dtype, listed=True)
         flat = Flat(["list", item], [Type(_LENGTH, 1), *results])
@@ -66,6 +67,16 @@ def flatten(kind: Any, listed: bool = False) -> Flat:
         return Flat(["set", flat.form], flat.results) if isinstance(kind, types.Set) else flat
     feature = next((name for base, name in _FEATURES if isinstance(kind, base)), f"a {kind}")
     raise Unsupported(f"{feature} as a result; return numbers, strings, arrays, tuples or lists")
+
+
+def _is_list_value(kind: Any) -> bool:
+    """Any other list is spread over several results."""
+    if not isinstance(kind, types.List | types.ListType):
+        return False
+    item = kind.dtype
+    if isinstance(item, types.Array):
+        return item.ndim > 0 and isinstance(item.dtype, (*_NUMBERS, types.Record))
+    return item == types.unicode_type or isinstance(item, types.Bytes)
 
 
 def _plain(kind: Any) -> Any:
@@ -104,6 +115,8 @@ def deliver(row: Row, kind: Any, value: Any, slots: Iterator[int]) -> None:
             deliver(row, member, builder.extract_value(value, index), slots)
     elif isinstance(kind, types.Optional):
         _deliver_optional(row, kind, value, slots)
+    elif _is_list_value(kind):
+        lists.emit(row, next(slots), kind, value)
     elif isinstance(kind, _COLLECTIONS):
         _deliver_list(row, kind, value, slots)
     elif kind == types.unicode_type:
@@ -143,7 +156,7 @@ def _deliver_optional(row: Row, kind: Any, value: Any, slots: Iterator[int]) -> 
         with otherwise:
             for slot, result in own:
                 if result.rank > 0:
-                    row.emit(slot, flag, [INT64(0)] * result.rank)
+                    row.emit(slot, flag, [INT64(0)] * (1 if result.is_list else result.rank))
                 else:
                     cgutils.memset(builder, row.data(slot), INT64(result.dtype.itemsize), 0)
 
@@ -202,11 +215,7 @@ def _append(row: Row, kind: Any, value: Any, columns: Iterator[_Column]) -> None
         with builder.if_then(present):
             _append(row, kind.type, optional.data, columns)
     elif isinstance(kind, _COLLECTIONS):
-        if not isinstance(kind, types.List):
-            as_list = types.List(kind.dtype)(kind)
-            value = context.compile_internal(builder, lambda items: list(items), as_list, [value])
-            kind = as_list.return_type
-        items = ListInstance(context, builder, kind, value)
+        items = lists.as_plain_list(row, kind, value)
         next(columns).append(types.int64, items.size)
         with cgutils.for_range(builder, items.size) as loop:
             _append(row, kind.dtype, items.getitem(loop.index), columns)

@@ -3,6 +3,7 @@
 A parameter's key is one of these. Pickles hold them, so their meaning never changes.
 
     ("value", dtype, rank, weak)  ("tuple", keys, named tuple class or None)
+    ("list", dtype, rank): of its items
     ("constant", Reading)  ("none",)  ("preset",): its default, or what was bound
 """
 
@@ -17,9 +18,10 @@ import numpy as np
 
 from .._arrays import as_array
 from .._errors import ArgumentError
+from .._native import list_type
 from .._signature import BYTES, STRING, StandIn
 from . import parts
-from .reading import array_of, read, read_function
+from .reading import read, read_function
 
 Key = tuple[Any, ...]
 NONE: Key = ("none",)
@@ -53,7 +55,7 @@ class Sorter:
         if number is not None and (kind is not int or -(2**63) <= value < 2**63):
             self.inputs.append(value)
             return number
-        if kind is np.ndarray:
+        if kind is np.ndarray and value.dtype.kind not in "OUST":
             return self._array(value, as_array(value))
         if isinstance(value, np.generic) and not isinstance(value, (str, bytes)):
             return self._array(value, value)
@@ -63,16 +65,28 @@ class Sorter:
         self.plain = False
         if kind is StandIn:
             self.inputs.append(value)
-            dtype, rank = value.type
+            dtype, rank, is_list = value.type
+            if is_list and self.universal:
+                raise ArgumentError("is a list, but a ufunc takes only numbers and arrays")
+            if is_list:
+                return ("list", _native(dtype), rank)
             return ("value", _native(dtype), rank, value.weak and self.universal)
         constant = None if self.universal else self._constant(value)
         if constant is not None:
             return constant
-        array = array_of(value)
+        if not self.universal and (listed := self._list(value)) is not None:
+            return listed
+        array = as_array(value)
         return self._array(array, array)
 
     def keys(self, values: Sequence[Any]) -> tuple[Key, ...]:
         return tuple([self.key(value) for value in values])
+
+    def declared_list(self, key: Key, value: Any) -> Key:
+        """The value needn't tell its type, so it may be empty, or hold arrays of one shape."""
+        self.plain = False
+        self.inputs.append(value)
+        return key
 
     def _constant(self, value: Any) -> Key | None:
         if type(value) is FunctionType:
@@ -86,6 +100,13 @@ class Sorter:
         ):
             return ("constant", read(value))
         return ("constant", read_function(value)) if callable(value) else None
+
+    def _list(self, value: object) -> Key | None:
+        found = list_type(value)
+        if found is None:
+            return None
+        self.inputs.append(value)
+        return ("list", found.dtype, found.rank)
 
     def _array(self, value: object, array: Any) -> Key:
         dtype = array.dtype
@@ -114,6 +135,9 @@ def declared_key(numba_type: Any) -> Key | None:
         return value_key(as_dtype(numba_type.dtype), numba_type.ndim)
     if isinstance(numba_type, types.UnicodeType):
         return value_key(STRING, 1)
+    if isinstance(numba_type, (types.List, types.ListType)):
+        item = declared_key(numba_type.dtype)
+        return ("list", item[1], item[2]) if item and item[0] == "value" and item[2] else None
     if isinstance(numba_type, types.BaseAnonymousTuple):
         members = tuple(declared_key(member) for member in numba_type)
         return None if None in members else ("tuple", members, None)

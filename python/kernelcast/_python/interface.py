@@ -48,6 +48,8 @@ class Interface(NamedTuple):
                     keys.append(sorter.key(thaw(Reading([self.operands[parameter.name]]))))
                 elif value is _OMITTED:
                     keys.append(PRESET)
+                elif self.only and self.only[len(keys)][0] == "list":
+                    keys.append(sorter.declared_list(self.only[len(keys)], value))
                 elif parameter.kind == "rest":
                     keys.append(("tuple", sorter.keys(value), None))
                 else:

@@ -35,7 +35,7 @@ class Snapshot:
 
 
 class Value(NamedTuple):
-    """A number, record, string or array: one input of the definition."""
+    """A number, record, string, array or list: one input of the definition."""
 
     type: Type
     weak: bool = (

@@ -26,8 +26,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import as_array
+from .._arrays import as_array, items_as
 from .._errors import ArgumentError, CompileError
+from .._native import list_type
 from .._native import KernelBase
 from . import library, overloads, parts
 from .scan import WHOLE, Scan, Uses, scan
@@ -95,12 +96,6 @@ def read(value: object) -> Reading:
 def read_function(value: object) -> Reading:
     """Refuses whatever can't be called in a kernel."""
     return Reader().finish(Reader.callee, value)
-
-
-def array_of(value: object) -> np.ndarray[Any, Any]:
-    if isinstance(value, Mapping):  # NumPy would take a typed dict for an array of its keys.
-        raise ArgumentError(f"is a {type(value).__name__}, which a kernel can't take")
-    return as_array(value)
 
 
 class Reader:
@@ -232,7 +227,9 @@ class Reader:
         if value is None or isinstance(value, _AS_THEY_ARE) or callable(value):
             return self.value(value)
         try:
-            array = array_of(value)
+            if (listed := list_type(value)) is not None:
+                return self.value(items_as(listed, value))
+            array = as_array(value)
         except ArgumentError as error:
             raise ArgumentError(f"argument {name} {error}") from None
         array = array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -111,6 +111,8 @@ def _compile(reading: Reading, keys: tuple[Key, ...], shortcut: bytes | None) ->
 def _argument(key: Key) -> Argument:
     if key[0] == "value":
         return Value(Type(key[1], key[2]), key[3])
+    if key[0] == "list":
+        return Value(Type(key[1], key[2], is_list=True))
     if key[0] == "tuple":
         return TupleOf(tuple(map(_argument, key[1])), key[2])
     return Constant(thaw(key[1]) if key[0] == "constant" else None)
