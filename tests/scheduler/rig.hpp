@@ -7,26 +7,18 @@
 #include <catch2/catch.hpp>
 
 #include "harness/letters.hpp"
+#include "invariants.hpp"
+#include "pretended.hpp"
 #include "scheduler/core.hpp"
 
 namespace kernelcast::testing {
-
-struct PretendedArchive final : scheduler::Archive {
-  void save(const scheduler::Publication& publication) override {
-    if (full) throw Error("the disk is full");
-    saved.push_back(publication);
-  }
-
-  std::vector<scheduler::Publication> saved;
-  bool full = false;
-};
 
 class SchedulerRig {
  public:
   using PeerId = wire::PeerId;
   using KernelRef = wire::KernelRef;
 
-  explicit SchedulerRig(scheduler::Limits limits = {}) : core(archive, {}, limits) {}
+  explicit SchedulerRig(scheduler::Limits limits = {}) : core(archive, storage, {}, limits) {}
 
   Inbox& inbox(PeerId peer) { return inboxes_[peer]; }
   static wire::ClientId id_of(PeerId client) {
@@ -134,60 +126,17 @@ class SchedulerRig {
       while (inbox.next_is<wire::Unheld>()) inbox.take<wire::Unheld>();
       while (inbox.next_is<wire::Capacity>()) slots_told = inbox.take<wire::Capacity>().slots;
     }
-    check_invariants();
+    check_invariants(core.state(), storage.shelf);
   }
 
   PretendedArchive archive;
+  PretendedStorage storage;
   scheduler::Core core;
   Time now;
   KernelRef last_ref{};
   std::uint64_t slots_told = 0;
 
  private:
-  /// Every task is in one place, and every running total equals what it counts.
-  void check_invariants() const {
-    const scheduler::State& state = core.state();
-    std::size_t unfinished = 0;
-    std::size_t waiting = 0;
-    std::uint64_t clients_load_ns = 0;
-    for (const auto& [peer, client] : state.clients) {
-      unfinished += client.tasks.size();
-      clients_load_ns += client.load_ns;
-      for (const auto& [key, lane] : client.lanes) {
-        waiting += lane.waiting.size();
-        REQUIRE(lane.rank.has_value() == !lane.waiting.empty());
-      }
-    }
-    std::size_t assigned = 0;
-    std::uint64_t workers_load_ns = 0;
-    for (const auto& [peer, worker] : state.workers) {
-      assigned += worker.tasks.size();
-      std::uint64_t load_ns = 0;
-      for (const auto& task : worker.tasks) load_ns += task.cost_ns;
-      REQUIRE(load_ns == worker.load_ns);
-      workers_load_ns += load_ns;
-    }
-    REQUIRE(waiting == state.tasks_waiting);
-    REQUIRE(waiting + assigned == unfinished);
-    REQUIRE(clients_load_ns == workers_load_ns);
-    check_kernels();
-  }
-
-  void check_kernels() const {
-    const scheduler::State& state = core.state();
-    std::size_t holds = state.published.size();
-    for (const auto& [peer, client] : state.clients)
-      holds += client.kernels.size() + client.lanes.size();
-    for (const auto& [id, kernel] : state.kernels) {
-      holds -= kernel.holds;
-      REQUIRE(kernel.unheld_place.has_value() == (kernel.holds == 0));
-      std::size_t holdings = 0;
-      for (const auto& [peer, worker] : state.workers) holdings += worker.kernels.count(kernel.ref);
-      REQUIRE(holdings == kernel.holdings);
-    }
-    REQUIRE(holds == 0);
-  }
-
   std::uint64_t peers_ = 0;
   std::uint32_t refs_ = 100;
   std::map<PeerId, Inbox> inboxes_;

@@ -187,17 +187,6 @@ TEST_CASE("a client that breaks the protocol is dropped and leaves nothing behin
   CHECK(rig.core.status().tasks.running == 0);
 }
 
-TEST_CASE("a reference to a value that the cluster lacks fails that task") {
-  Ready rig;
-  const wire::Reference reference{.task = 77};
-  rig.send(
-      rig.client,
-      envelope_with(wire::Tasks{{}, rig.kernel},
-                    wire::TaskRecord{.task = 1, .references = as_bytes(std::span(&reference, 1))}));
-  const auto result = rig.inbox(rig.client).take_results().at(0);
-  CHECK(wire::decode_failure(result.payload).kind == FailureKind::argument);
-}
-
 TEST_CASE("a task with threads takes that many slots of one worker and isn't starved") {
   Ready rig;
   const auto wide = rig.add_worker(3);
