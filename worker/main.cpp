@@ -93,6 +93,7 @@ int main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  options.runner_descriptors = worker::descriptor_limit();
   const bool supervised = options.supervision.parent != 0;
   log::start("worker", supervised ? log::Level::warning : log::Level::info);
   return run_service([&] {

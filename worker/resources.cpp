@@ -10,7 +10,7 @@
 namespace kernelcast::worker {
 namespace {
 
-rlimit descriptor_limit() {
+rlimit descriptor_limits() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   return limit;
@@ -46,14 +46,10 @@ std::uint64_t available_memory_bytes() {
   return bytes;
 }
 
-std::uint64_t raise_descriptor_limit() {
-  const rlimit limit = descriptor_limit();
-  set_descriptor_limit(limit.rlim_max);
-  return limit.rlim_cur;
-}
+std::uint64_t descriptor_limit() { return descriptor_limits().rlim_cur; }
 
 void set_descriptor_limit(std::uint64_t count) {
-  rlimit limit = descriptor_limit();
+  rlimit limit = descriptor_limits();
   limit.rlim_cur = std::min<rlim_t>(count, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -28,9 +28,9 @@ struct MemoryPlan {
   std::uint64_t runner_spare_bytes;
 };
 
-/// Raises the soft limit to the hard one, since each large value takes a descriptor. Returns what
-/// it was, which kernels must get: `select` fails on high numbers.
-std::uint64_t raise_descriptor_limit();
+/// The soft limit. A service raises its own, and a worker needs that, since each large value takes
+/// a descriptor. Kernels get what it was before: `select` fails on high numbers.
+std::uint64_t descriptor_limit();
 void set_descriptor_limit(std::uint64_t count);
 
 }  // namespace kernelcast::worker

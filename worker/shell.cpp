@@ -21,7 +21,7 @@ namespace {
 
 class Shell final : wire::Connection::Listener {
  public:
-  Shell(const Options& options, const wire::ClusterFile& cluster, std::uint64_t runner_descriptors)
+  Shell(const Options& options, const wire::ClusterFile& cluster)
       : options_(options),
         memory_(options.memory_bytes, options.slots),
         signals_(io_, SIGINT, SIGTERM),
@@ -38,10 +38,10 @@ class Shell final : wire::Connection::Listener {
                    event(core_.values());
                    on_quiet();
                  }),
-        runners_(
-            io_, options.slots,
-            {find_program("kernelcast-runner"), runner_descriptors, memory_.runner_spare_bytes},
-            runner_hooks()),
+        runners_(io_, options.slots,
+                 {find_program("kernelcast-runner"), options.runner_descriptors,
+                  memory_.runner_spare_bytes},
+                 runner_hooks()),
         core_({options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu,
                storage_.location()},
               code_, storage_, runners_),
@@ -134,7 +134,7 @@ class Shell final : wire::Connection::Listener {
 }  // namespace
 
 void run(const Options& options) {
-  Shell(options, wire::read_cluster_file(options.cluster_file), raise_descriptor_limit()).run();
+  Shell(options, wire::read_cluster_file(options.cluster_file)).run();
 }
 
 }  // namespace kernelcast::worker

@@ -18,6 +18,7 @@ struct Options {
   std::string listen;
   std::uint64_t memory_bytes = 0;
   std::filesystem::path spill_dir;
+  std::uint64_t runner_descriptors = 0;  ///< The soft limit that kernels run with.
   Supervision supervision;
 };
 
