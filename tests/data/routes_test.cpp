@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Rig,
 
 TEST_CASE_METHOD(Rig, "a value over 4 GiB goes across the network and back", "[slow]") {
   constexpr long count = numbers_in((4096 + 16) * mebibyte);
-  const auto worker = join({.name = "a", .flags = {"--memory", "9G"}});
+  const auto worker = join({.name = "a", .flags = {"--memory", "1G"}});
   const auto next = define_next(client);
   Future<Numbers> result;
   {
