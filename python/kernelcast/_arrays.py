@@ -35,7 +35,7 @@ def items_as(listed: Type, items: Any) -> list[Any]:
     """The items of a list, each in exactly the type that `list_type` found for them all."""
     if listed.dtype in (STRING, BYTES):
         return list(map(str if listed.dtype == STRING else bytes, items))
-    arrays = [np.asarray(item, listed.dtype) for item in items]
+    arrays = [np.asarray(item, listed.dtype, order="C") for item in items]
     return [a if a.ndim == listed.rank else a.reshape((0,) * listed.rank) for a in arrays]
 
 

@@ -76,7 +76,8 @@ class Slots:
         if isinstance(kind, types.Array):
             kind = kind.copy(readonly=False)
         elif isinstance(kind, types.List):
-            kind = kind.copy(reflected=False)
+            of_arrays = isinstance(kind.dtype, types.Array)
+            kind = types.List(kind.dtype.copy(readonly=False) if of_arrays else kind.dtype)
         return Operand(label, kind, constant=value)
 
 
@@ -132,6 +133,8 @@ def produce(row: Row, operand: Operand, taken: Any, private: set[Operand]) -> An
 def _constant(row: Row, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.List):
         items = [_constant(row, kind.dtype, item) for item in value]
+        if isinstance(kind.dtype, types.Array):  # The kernel may write to them.
+            items = [arrays.copy(row.context, row.builder, kind.dtype, item) for item in items]
         return row.context.build_list(row.builder, kind, items)
     if isinstance(kind, types.Dummy):
         return row.context.get_dummy_value()

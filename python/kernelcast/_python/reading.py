@@ -28,8 +28,7 @@ import numpy as np
 
 from .._arrays import as_array, items_as
 from .._errors import ArgumentError, CompileError
-from .._native import list_type
-from .._native import KernelBase
+from .._native import KernelBase, list_type
 from . import library, overloads, parts
 from .scan import WHOLE, Scan, Uses, scan
 
