@@ -179,8 +179,8 @@ def test_defaults_keywords_and_rest_arguments_work_as_in_python():
         (({},), {}, "argument a is a dict"),
         ((2**64,), {}, "argument a .* doesn't fit"),
         ((np.float16(1),), {}, "argument a has the dtype float16"),
-        ((["x"],), {}, "argument a has the dtype"),
-        (([[1], [1, 2]],), {}, "argument a has rows of different lengths"),
+        ((["x", 1],), {}, "argument a at .1. is an int, unlike the items before it"),
+        (([[1], [[1, 2]]],), {}, "argument a at .1. has rank 2"),
         ((1, Point(1, 2).count), {}, "argument b: count"),
     ],
 )
