@@ -12,6 +12,7 @@
 #include "kernel_registry/loader.hpp"
 #include "kernel_registry/result_budget.hpp"
 #include "kernel_registry/row_call.hpp"
+#include "support/bulk_copy.hpp"
 
 namespace kernelcast {
 namespace {
@@ -84,7 +85,7 @@ class SingleCall final : CallFrame::Receiver {
   void store(std::size_t result, ValueView value) {
     if (result == reserved_) reserve_next(value.extents);
     const std::size_t size = size_bytes_of(results_[result].port.type, value.extents);
-    if (size != 0) std::memcpy(sink_.data() + offsets_[result], value.data, size);
+    copy_bulk(sink_.data() + offsets_[result], {value.data, size});
     clear_padding(result, size);
   }
 

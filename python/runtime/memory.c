@@ -1,5 +1,6 @@
 // Allocates memory, and keeps a list of what is live so that the end of a row can free it all.
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "runtime.h"
 
@@ -28,9 +29,19 @@ static Block* delist(void* data) {
   return block;
 }
 
+// The C library maps so large a block afresh each time, and small pages make that the main cost.
+enum { always_fresh_bytes = 32 << 20 };
+
+__attribute__((cold, noinline)) static void ask_for_huge_pages(Block* block, size_t size_bytes) {
+  const size_t huge_page_bytes = (size_t)2 << 20;
+  const size_t skipped = -(uintptr_t)block % huge_page_bytes;
+  madvise((char*)block + skipped, (size_bytes - skipped) & -huge_page_bytes, MADV_HUGEPAGE);
+}
+
 void* NRT_Allocate(size_t size_bytes) {
   if (size_bytes > PTRDIFF_MAX) return NULL;
   Block* block = malloc(sizeof(Block) + size_bytes);
+  if (block && size_bytes >= always_fresh_bytes) ask_for_huge_pages(block, size_bytes);
   return block ? enlist(block) : NULL;
 }
 
