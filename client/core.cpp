@@ -85,10 +85,16 @@ void Core::on_message(wire::Received& received, Time now) {
 }
 
 void Core::on_reply(wire::RequestId request, wire::Message reply) {
+  if (backlog_.on_reply(request)) return return_room();
   const auto entry = replies_.find(request);
   if (entry == replies_.end()) return;
   entry->second = std::move(reply);
   news_ = true;
+}
+
+void Core::ask_for_receipt() {
+  backlog_.on_asked(++last_request_);
+  outbox_.add(wire::StatusRequest{last_request_});
 }
 
 void Core::on_want(const Digest& id) {

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "client/backlog.hpp"
 #include "client/carrier.hpp"
 #include "client/ticket.hpp"
 #include "client/window.hpp"
@@ -154,6 +155,7 @@ class Core {
   void on_message(wire::Received& received, Time now);
   void on_reply(wire::RequestId request, wire::Message reply);
   void on_want(const Digest& id);
+  void ask_for_receipt();
   std::vector<Ticket*> unfinished();
   void return_room() { news_ = std::exchange(room_wanted_, false) || news_; }
 
@@ -219,6 +221,7 @@ class Core {
   IdTable<Pending> pending_;
   wire::TaskId last_task_ = 0;
   Window window_;
+  Backlog backlog_;
   std::unordered_set<Ticket*> maps_;
   std::deque<Ticket*> starved_;
   std::set<std::string> worker_names_;

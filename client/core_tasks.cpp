@@ -35,7 +35,8 @@ bool Core::has_room(const Call& call) const {
   const Load load = call.load();
   // Such a task may wait for a map, whose pieces must then be able to get past it.
   const bool may_wait_for_map = !call.needs.empty() && !maps_.empty();
-  return window_.takes(load) && (!may_wait_for_map || window_.leaves_half(load.record_bytes));
+  return window_.takes(load) && !backlog_.is_full() &&
+         (!may_wait_for_map || window_.leaves_half(load.record_bytes));
 }
 
 void Core::submit(Ticket& ticket, Call& call, Time now) {
@@ -144,7 +145,10 @@ void Core::give_up(Ticket& ticket, const std::exception& error) {
 /// Takes the ticket's tasks back from the cluster.
 void Core::withdraw(Ticket& ticket) {
   const auto withdraw_task = [&](wire::TaskId task) {
-    if (!take_pending(task).fetching) outbox_.add(wire::Cancel{}, task);
+    const Pending pending = take_pending(task);
+    if (pending.fetching) return;
+    backlog_.add(pending.load.record_bytes);
+    outbox_.add(wire::Cancel{}, task);
   };
   if (ticket.map) {
     for (const wire::TaskId task : std::exchange(ticket.map->tasks, {})) withdraw_task(task);

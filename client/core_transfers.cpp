@@ -4,7 +4,9 @@
 
 namespace kernelcast::detail {
 
-bool Core::has_room(const Packed& put) const { return window_.takes_push(put.large_bytes()); }
+bool Core::has_room(const Packed& put) const {
+  return !backlog_.is_full() && window_.takes_push(put.large_bytes());
+}
 
 void Core::put(Ticket& ticket, Packed value) {
   if (value.large) {
@@ -16,10 +18,12 @@ void Core::put(Ticket& ticket, Packed value) {
   named.passed = true;
   send_value(ticket.task, named, std::move(value));
   ticket.done = true;
+  if (backlog_.wants_receipt()) ask_for_receipt();
 }
 
 void Core::send_value(wire::TaskId id, Named& value, Packed packed) {
   value.on_cluster = true;
+  backlog_.add(packed.small.size());
   if (!packed.large) {
     const std::size_t size_bytes = packed.small.size();
     return outbox_.add(wire::Put{{id_, id}, size_bytes, Bytes(std::move(packed.small))});

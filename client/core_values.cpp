@@ -138,6 +138,7 @@ void Core::settle(Time now) {
     if (!starved_.empty()) feed_starved(now);
   } while (!to_review_.empty());
   if (rescuing()) rescue_more(now);
+  if (backlog_.wants_receipt()) ask_for_receipt();
 }
 
 void Core::review(wire::TaskId id, Time now) {
@@ -169,7 +170,11 @@ void Core::review(wire::TaskId id, Time now) {
 }
 
 void Core::forget(wire::TaskId id, Named& value) {
-  if (value.promise) let_go(value.promise->map);
+  if (value.promise) {
+    let_go(value.promise->map);
+    // The scheduler keeps its place until it hears that nothing will come.
+    outbox_.add(wire::Cancel{}, id);
+  }
   if (value.pushing_bytes != 0) {
     carrier_->drop({id_, id});
     window_.remove_push(value.pushing_bytes);
@@ -187,7 +192,9 @@ void Core::forget(wire::TaskId id, Named& value) {
 /// No task names a value anew once its result is here, so one answer serves all that have.
 void Core::on_want_value(wire::TaskId id) {
   Named* const value = values_.find(id);
-  if (value == nullptr || value->on_cluster || value->answered) return;
+  // Those that named it have gone, but the scheduler keeps its place until it has an answer.
+  if (value == nullptr) return outbox_.add(wire::Cancel{}, id);
+  if (value->on_cluster || value->answered) return;
   if (value->ticket != nullptr && !value->ticket->done) return;
   value->answered = true;
   if (value->ticket == nullptr || value->ticket->failure) return outbox_.add(wire::Cancel{}, id);

@@ -24,7 +24,7 @@ class Engine {
 
   /// Waits while the window is full. `began` is when the caller set about this task.
   void submit(Ticket& ticket, Call& call, Time began);
-  /// Waits while too much is being pushed.
+  /// Waits while too much is on its way to the scheduler.
   void put(Ticket& ticket, Packed value);
   void start_map(Ticket& ticket, Time began);
   /// False if it was done already.

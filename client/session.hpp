@@ -88,7 +88,7 @@ class Session {
                                   const TaskOptions& options, Time began = Clock::now(),
                                   bool as_one_piece = false);
   /// Copies the value, which the cluster keeps as long as the job lasts or a task needs it. The job
-  /// is done at once. Waits while a window's worth of earlier puts is still on its way.
+  /// is done at once. Waits while too much of earlier puts is still on its way.
   std::shared_ptr<Job> put(const Type& type, ValueView value);
 
   /// Makes a put of a large whole column, for a caller that will use it in many maps.

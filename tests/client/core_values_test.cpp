@@ -90,6 +90,16 @@ TEST_CASE("a failure that crosses its dependant is answered by a Cancel") {
   CHECK(rig.said().empty());
 }
 
+TEST_CASE("a value that is wanted after all who knew of it have gone is answered by a Cancel") {
+  Pair rig;
+  rig.echo(rig.tasks[0]);
+  rig.core.cancel(rig.second, {});
+  rig.drop_first();
+  rig.said().clear();
+  rig.receive(wire::WantValue{1});
+  CHECK(rig.inbox.take_cancels() == Ids{1});
+}
+
 TEST_CASE("a freed task is left to the scheduler when its last dependant goes") {
   Pair rig;
   rig.drop_first();
@@ -197,6 +207,35 @@ TEST_CASE("only a few large values are pushed at once, however wide the window")
   CHECK(rig.core.has_room(call));
 }
 
+TEST_CASE("small puts and cancelled tasks are held back while the scheduler doesn't read") {
+  ClientRig rig;
+  const std::string content(100'000, 'x');
+  const bool puts = GENERATE(false, true);
+  const auto has_room = [&] {
+    return puts ? rig.core.has_room(Packed{}) : rig.core.has_room(call_of(""));
+  };
+  std::size_t sent_bytes = 0;
+  for (; has_room() && sent_bytes < 2 * Backlog::most_bytes; sent_bytes += content.size()) {
+    Ticket ticket{puts ? nullptr : &rig.kernel};
+    puts ? rig.core.put(ticket, {Buffer(bytes_of(content))}) : rig.submit(ticket, content);
+    rig.core.abandon(ticket, {});
+  }
+  CHECK(sent_bytes < Backlog::most_bytes + content.size());
+
+  rig.core.want_room();
+  rig.core.take_news();
+  for (rig.said(); !rig.inbox.next_is<wire::StatusRequest>(); rig.inbox.take_cancels()) {
+    puts ? void(rig.inbox.take<wire::Put>()) : void(rig.inbox.take<wire::Tasks>());
+    rig.inbox.take_frees();
+  }
+  const wire::RequestId request = rig.inbox.take<wire::StatusRequest>().request;
+  rig.inbox.clear();
+  rig.receive(wire::StatusReply{request});
+  CHECK(rig.core.take_news());
+  CHECK(has_room());
+  CHECK(rig.inbox.take<wire::StatusRequest>().request > request);
+}
+
 TEST_CASE("a map goes on for its dependants and they leave room for its pieces") {
   ClientRig rig({20 * wire::window_cost_bytes(16), 100});
   auto map = std::make_unique<Ticket>(&rig.kernel);
@@ -224,7 +263,9 @@ TEST_CASE("a map goes on for its dependants and they leave room for its pieces")
   }
   SECTION("until the last has gone") {
     for (Ticket& dependant : dependants) rig.core.cancel(dependant, {});
-    CHECK(rig.said().take_cancels().size() == waiting.size() + pieces.size());
+    const Ids cancelled = rig.said().take_cancels();
+    CHECK(cancelled.size() == waiting.size() + pieces.size() + 1);
+    CHECK(std::ranges::count(cancelled, named_by(waiting.front()).at(0)) == 1);
   }
   CHECK(rig.core.values() == 0);
 }
