@@ -11,9 +11,12 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, NoReturn, TypeVar
 
+import numpy as np
+
 from . import _callbacks, _columns, _imap, _links, _native
 from ._compiled import CompiledCode
 from ._errors import ArgumentError, CompileError
+from ._feeder import frozen
 from ._future import Future, follow_all
 from ._kernel import Kernel, kernel_for, kernel_of
 from ._native import Handle
@@ -123,7 +126,14 @@ class Client(_native.ClientBase):
                 f"{kernel.__name__}: reduce takes several futures, handles or values; "
                 "for the rows of a map, pass its result(), or submit a kernel that takes them all"
             )
-        items = list(futures)
+        if not _columns.is_column(futures):
+            raise ArgumentError(
+                f"{kernel.__name__}: reduce takes its items in order, as a list or another "
+                f"ordered iterable, but got {type(futures).__name__}"
+            )
+        # Any other source may reuse its buffer for the next item.
+        holds_all = isinstance(futures, list | tuple | np.ndarray)
+        items = list(futures if holds_all else map(frozen, futures))
         if not items:
             raise ArgumentError(f"{kernel.__name__}: reduce needs at least one item")
         root = self._combine(kernel, items, 0, len(items))

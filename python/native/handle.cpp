@@ -48,7 +48,15 @@ auto naming_put(Read read) {
   try {
     return read();
   } catch (const ArgumentError& error) {
-    throw ArgumentError(fmt::format("put: its argument {}", error.what()));
+    // The readers word their refusals for a kernel's argument.
+    const std::string_view words = error.what();
+    const std::size_t wanted = words.find(", but the kernel takes ");
+    throw ArgumentError(
+        fmt::format("put: {}{}{}", words.starts_with("a kernel ") ? "" : "its argument ",
+                    words.substr(0, wanted),
+                    wanted == std::string_view::npos
+                        ? ""
+                        : ", but must be a number, a struct, a string, bytes, an array or a list"));
   }
 }
 

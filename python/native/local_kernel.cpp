@@ -9,6 +9,7 @@
 #include <stdio_ext.h>
 
 #include "kernel_registry/loader.hpp"
+#include "loaded_libraries.hpp"
 #include "store/call_description.hpp"
 #include "store/memo.hpp"
 
@@ -92,9 +93,15 @@ const LocalCode& LocalKernel::code_of(const Definition& definition) {
   return *code_;
 }
 
-Digest LocalKernel::memo_key(const Definition& definition, std::span<const Port> inputs,
-                             const Arguments& arguments) {
+std::optional<Digest> LocalKernel::memo_key(const Definition& definition,
+                                            std::span<const Port> inputs,
+                                            const Arguments& arguments) {
   const Digest libraries = code_of(definition).libraries;
+  if (!has_libraries_) {
+    idle_.push_back(&take_copy(definition));
+    has_libraries_ = has_loaded(definition, libraries);
+  }
+  if (!*has_libraries_) return std::nullopt;
   std::vector<LinkedArgument> described;
   for (const ValueView value : arguments.values()) described.push_back({value});
   for (std::size_t input = 0; input < arguments.leading().size(); ++input) {

@@ -25,15 +25,17 @@ class LocalKernel {
   CallOutcome call(const Definition& definition, const Arguments& arguments,
                    std::optional<int> threads, ByteSink& results, std::vector<HandedArray>* handed);
 
-  /// The key that a cluster with this host's libraries gives the same call. Otherwise as `call`.
-  Digest memo_key(const Definition& definition, std::span<const Port> inputs,
-                  const Arguments& arguments);
+  /// The key that a cluster with this host's libraries gives the same call. Empty if this process
+  /// runs the kernel with other libraries than those. Otherwise as `call`.
+  std::optional<Digest> memo_key(const Definition& definition, std::span<const Port> inputs,
+                                 const Arguments& arguments);
 
  private:
   const LocalCode& code_of(const Definition& definition);
   LoadedCopy& take_copy(const Definition& definition);
 
   std::optional<LocalCode> code_;
+  std::optional<bool> has_libraries_;  ///< Those of `code_`. What is loaded never changes.
   std::vector<LoadedCopy*> idle_;
 };
 

@@ -109,17 +109,24 @@ void Specialization::run(const Arguments& arguments, std::optional<int> threads,
 
 nb::object Specialization::call_memoized(const Arguments& arguments, std::uint32_t loop_rank,
                                          std::optional<int> threads) {
-  Digest key;
+  std::optional<Digest> key;
   try {
     key = local_->memo_key(*definition_, inputs_, arguments);
   } catch (const Error& error) {
     raise_labelled(failure_of(error, FailureKind::compile), arguments);
   }
-  const PackedResults results = memoized(key, [&] {
+  const auto compute = [&] {
     ResultBuffer packed;
     run(arguments, threads, packed, nullptr);
     return PackedResults{packed.span(), packed.share()};
-  });
+  };
+  if (!key && PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                               "%s: not memoized, since this process has loaded another version "
+                               "of one of its libraries; restart it to use the installed one",
+                               definition_->name.c_str()) != 0) {
+    throw nb::python_error();
+  }
+  const PackedResults results = key ? memoized(*key, compute) : compute();
   return result_from(results.bytes, loop_rank, results.owner);
 }
 

@@ -305,3 +305,41 @@ def test_reduce_of_one_item_is_that_item_and_of_none_an_error(client, add):
         client.reduce(add, [])
     with pytest.raises(kc.ArgumentError, match="several futures"):
         client.reduce(add, future)
+
+
+def test_reduce_copies_each_item_before_its_source_reuses_the_buffer(client, add):
+    def items():
+        buffer = np.zeros(1, np.int64)
+        for number in range(4):
+            buffer[0] = number
+            yield buffer
+
+    assert client.reduce(add, items()).result().tolist() == [6]
+
+
+@pytest.mark.parametrize("items", [{1, 2}, {1: 2}, "12", 12])
+def test_reduce_refuses_what_has_no_items_in_order(client, add, items):
+    with pytest.raises(kc.ArgumentError, match="add: reduce takes its items in order"):
+        client.reduce(add, items)
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (None, "put: its argument is None, but must be a number"),
+        ({}, "put: its argument is a dict, but must be a number"),
+        (np.ones(2, np.float16), "put: a kernel can't take or return float16"),
+    ],
+)
+def test_put_says_what_it_takes(client, value, words):
+    with pytest.raises(kc.ArgumentError, match=words):
+        client.put(value)
+
+
+def test_a_handle_of_structs_in_another_layout_is_told_the_kernel_s_dtype(client):
+    second = kc.compile("struct P { int a; double b; }; double second(struct P p) { return p.b; }")
+    fields = [("a", "i4"), ("b", "f8")]
+    with pytest.raises(kc.ArgumentError, match=r"second: argument p .* make its structs with"):
+        client.submit(second, client.put(np.ones(1, fields)))
+    aligned = client.put(np.ones(1, np.dtype(fields, align=True)))
+    assert client.submit(second, aligned).result().tolist() == [1.0]

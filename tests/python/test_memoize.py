@@ -1,6 +1,9 @@
 """Memoized tasks and calls. The kernel counts its runs in a file."""
 
+import os
 import pickle
+import subprocess
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -110,3 +113,49 @@ def test_the_option_is_a_bool(repeat):
     assert "memoize=True" in repr(repeat)
     with pytest.raises(kc.ArgumentError, match="repeat: memoize is 1, but must be True or False"):
         repeat.options(memoize=1)
+
+
+def build_library(path, number):
+    fresh = path.with_suffix(".new")
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", fresh]
+    subprocess.run(command, input=f"int base(void) {{ return {number}; }}", text=True, check=True)
+    return fresh
+
+
+LINKED = "int base(void); int linked(int x) { return base() + x + %d; }"
+CALL_LINKED = """
+    import os, sys, kernelcast as kc
+    linked = kc.compile(sys.argv[1], libraries=sys.argv[2]).options(memoize=True)
+    linked(0)
+    if sys.argv[3:]:
+        os.replace(sys.argv[3], sys.argv[2])
+    print(linked(1))
+"""
+
+
+def test_what_a_replaced_library_computes_is_not_kept_for_its_successor(run_python, tmp_path):
+    library = tmp_path / "libbase.so"
+    os.replace(build_library(library, 100), library)
+    assert kc.compile(LINKED % 0, libraries=str(library))(0) == 100
+    os.replace(build_library(library, 200), library)
+    later = kc.compile(LINKED % 10, libraries=str(library)).options(memoize=True)
+    with pytest.warns(RuntimeWarning, match="linked: not memoized"):
+        assert later(1) == 111
+    assert run_python(CALL_LINKED, LINKED % 10, library) == "211"
+
+
+def test_a_library_that_is_replaced_after_a_hit_does_not_compute_for_the_old_one(
+    run_python, tmp_path
+):
+    library = tmp_path / "libbase.so"
+    os.replace(build_library(library, 100), library)
+    run_python(CALL_LINKED.replace("linked(1)", ""), LINKED % 20, library)
+    assert run_python(CALL_LINKED, LINKED % 20, library, build_library(library, 200)) == "121"
+
+
+@pytest.mark.parametrize("options", [{"libraries": "m"}, {"openmp": True}, {"fast_math": True}])
+def test_a_kernel_with_the_system_s_libraries_is_memoized(options, log):
+    kernel = kc.compile(SOURCE, language="cpp", **options).options(memoize=True)
+    with warnings.catch_warnings(action="error"):
+        assert kernel(log, [1.0], 1) == kernel(log, [1.0], 1) == [1.0]
+    assert runs(log) == 1
