@@ -28,6 +28,7 @@ struct Batches::State {
     const std::int64_t rows = std::exchange(gathered_rows, 0);
     gathered_bytes = 0;
     std::vector<MapOperand> operands;
+    operands.reserve(gathered.size());
     for (const MapOperand& operand : gathered) operands.push_back(without_rows(operand));
     operands.swap(gathered);
     const std::shared_ptr<Session> held = session.lock();

@@ -165,7 +165,8 @@ void Core::cancel(Ticket& ticket, Time now) {
 
 bool Core::watch(Ticket& ticket, Ticket::Watcher watcher, Time now) {
   if (watcher.fetched) want(ticket, now);
-  if (ticket.done && !(watcher.fetched && ticket.stored && !ticket.stored->settled)) return false;
+  const bool awaits_fetch = watcher.fetched && ticket.stored && !ticket.stored->settled;
+  if (ticket.done && !awaits_fetch) return false;
   if (!ticket.done && !ticket.watchers) {
     ticket.watchers = std::make_unique<std::vector<Ticket::Watcher>>();
   }

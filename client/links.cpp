@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/link_conversion.hpp"
+
 namespace kernelcast::detail {
 namespace {
 
@@ -61,7 +63,8 @@ Links::Resolved Links::resolve(std::size_t input, const ResultOf& result, bool b
   if (job->done() && !job->is_map() && !ticket.failure && !ticket.stored) {
     const ValueView value = job->member(member);
     const Element& element = types.back().element;
-    const bool as_it_is = element.kind == port.type.element.kind;
+    const bool as_it_is =
+        element.kind == port.type.element.kind && field_plan(element, port.type.element).empty();
     resolved.known = {as_it_is ? value.data : nullptr, value.extents};
     if (as_it_is && (!job->is_put() || ticket.payload().size() <= repeated_put_bytes)) {
       resolved.argument.value = value;

@@ -6,6 +6,7 @@
 
 #include "client/bindable.hpp"
 #include "client/registry.hpp"
+#include "kernel_registry/signature_codec.hpp"
 #include "wire/records.hpp"
 
 namespace kernelcast::detail {
@@ -61,7 +62,10 @@ void RemoteKernel::check_extents(std::span<const ValueView> arguments) const {
 }
 
 Failure RemoteKernel::labelled(const Failure& failure) const {
-  std::string message = fmt::format("{}: {}", definition_.name, failure.message);
+  const bool names_parameters = failure.kind == FailureKind::argument;
+  std::string message = fmt::format(
+      "{}: {}", definition_.name,
+      names_parameters ? with_labels(failure.message, definition_.signature) : failure.message);
   if (failure.label && *failure.label < definition_.texts.size()) {
     message.insert(std::min(message.find(wire::last_output_heading), message.size()),
                    fmt::format(" after this failed: {}", definition_.texts[*failure.label]));

@@ -120,6 +120,7 @@ std::shared_ptr<Job> Session::submit(const std::shared_ptr<const RemoteKernel>& 
         });
     if (options.memoize.value_or(false)) {
       std::vector<LinkedArgument> described;
+      described.reserve(arguments.size());
       for (std::size_t index = 0; index < arguments.size(); ++index) {
         described.push_back({arguments[index], leading.empty() ? std::uint8_t{0} : leading[index]});
       }

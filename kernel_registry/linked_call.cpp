@@ -1,5 +1,6 @@
 // The linked form is a Mark for each input; then for each link a Member for each value of its
-// sequence, up to the one that is meant; then the other arguments, as packed values or columns.
+// sequence, up to the one that is meant, and any plan of its fields; then the other arguments, as
+// packed values or columns.
 #include "kernel_registry/linked_call.hpp"
 
 #include <algorithm>
@@ -8,8 +9,7 @@
 #include <fmt/core.h>
 
 #include "kernel_registry/broadcasting.hpp"
-#include "kernel_registry/conversion.hpp"
-#include "kernel_registry/dimensions.hpp"
+#include "kernel_registry/link_conversion.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast {
@@ -18,6 +18,7 @@ namespace {
 struct [[gnu::packed]] Mark {
   std::uint8_t leading;
   std::uint16_t members;  ///< 0 for an argument that is no link.
+  std::uint8_t has_plan;
 };
 
 /// As much of a type as it takes to find a value of it, and to convert its numbers.
@@ -27,86 +28,6 @@ struct [[gnu::packed]] Member {
   std::uint8_t alignment;
   std::uint32_t size_bytes;
 };
-
-bool is_number(Kind kind) { return kind <= Kind::complex128; }
-
-ForeignElement foreign(const Element& number) {
-  Family family = Family::boolean;
-  if (is_signed(number.kind)) family = Family::signed_integer;
-  if (is_unsigned(number.kind)) family = Family::unsigned_integer;
-  if (is_float(number.kind)) family = Family::real;
-  if (is_complex(number.kind)) family = Family::complex;
-  return {family, number.size_bytes};
-}
-
-bool is_same(const Element& left, const Element& right) {
-  const auto same_field = [](const Field& one, const Field& other) {
-    return (one.name == other.name || one.name.empty() || other.name.empty()) &&
-           one.offset_bytes == other.offset_bytes && one.extents == other.extents &&
-           is_same(one.element, other.element);
-  };
-  return left.kind == right.kind && left.size_bytes == right.size_bytes &&
-         std::ranges::equal(left.fields, right.fields, same_field);
-}
-
-/// Whether a single number converts where an array of them would not.
-bool converts_alone(Kind from, Kind to) {
-  if (is_integer(from)) return is_integer(to) || is_float(to) || is_complex(to);
-  return (is_float(from) && is_float(to)) ||
-         ((is_float(from) || is_complex(from)) && is_complex(to));
-}
-
-bool converts(const Type& given, const Element& to) {
-  const Element& from = given.element;
-  if (!is_number(from.kind) || !(is_number(to.kind) || to.kind == Kind::byte))
-    return is_same(from, to);
-  return converts_safely(foreign(from), to) ||
-         (given.rank == 0 && converts_alone(from.kind, to.kind));
-}
-
-Value convert_safely(const Type& given, ValueView value, const Element& to) {
-  ForeignArray array{
-      value.data, foreign(given.element), {value.extents, value.extents + given.rank}};
-  array.strides_bytes.resize(given.rank);
-  std::int64_t stride = given.element.size_bytes;
-  for (std::size_t axis = given.rank; axis-- > 0; stride *= array.extents[axis]) {
-    array.strides_bytes[axis] = stride;
-  }
-  return convert(array, to);
-}
-
-Value narrow_integer(const Port& input, Kind from, ValueView value) {
-  const Element& to = input.type.element;
-  const std::int64_t number = read_integer(from, value.data);
-  const bool negative = number < 0 && is_signed(from);
-  const auto bits = static_cast<std::uint64_t>(number);
-  const std::uint64_t most =
-      UINT64_MAX >> (64 - (8 * to.size_bytes) + (is_signed(to.kind) ? 1 : 0));
-  if (negative ? !is_signed(to.kind) || ~bits > most : bits > most) {
-    throw ArgumentError(
-        fmt::format("argument {} is {}, which doesn't fit the kernel's {}", input.name,
-                    negative ? std::to_string(number) : std::to_string(bits), describe(to)));
-  }
-  return {to, {}, Bytes::copy_of(std::as_bytes(std::span(&bits, 1)).first(to.size_bytes))};
-}
-
-/// To float32 or complex64.
-Value round_number(const Type& given, ValueView value, const Element& to) {
-  const Value wide = convert_safely(given, value, Element::of(Kind::complex128));
-  ByteReader parts(wide.data.span());
-  Buffer rounded;
-  while (rounded.size() < to.size_bytes) rounded.put(static_cast<float>(parts.get<double>()));
-  return {to, {}, Bytes(std::move(rounded))};
-}
-
-Value converted(const Port& input, const Type& given, ValueView value) {
-  const Element& to = input.type.element;
-  if (!is_number(given.element.kind) || !converts(given, to))
-    throw FormatError("a link has the wrong type");
-  if (converts_safely(foreign(given.element), to)) return convert_safely(given, value, to);
-  return is_integer(to.kind) ? narrow_integer(input, given.element.kind, value)
-                             : round_number(given, value, to);
-}
 
 Type read_member(ByteReader& reader) {
   const auto member = reader.get<Member>();
@@ -169,6 +90,11 @@ class Unlinked {
       given = read_member(members);
       value = unpack_value(reader, given);
     }
+    if (mark.has_plan != 0) {
+      if (given.rank != input.type.rank + mark.leading)
+        throw FormatError("a link has the wrong rank");
+      return {keep(rearranged(given, value, input.type.element, members).data), value.extents};
+    }
     if (input.type.is_list() && !given.is_list()) return as_list(input, given, value);
     value = as_wanted(input, mark.leading, given, value);
     if (input.type.is_list())
@@ -217,7 +143,8 @@ std::uint8_t check_link(const Port& input, const Type& given, bool broadcasts) {
   const bool stacks =
       broadcasts && (is_number(wanted.element.kind) || wanted.element.kind == Kind::record);
   const bool fits = given.rank == wanted.rank || (stacks && given.rank > wanted.rank);
-  if (!fits || !converts(given, wanted.element)) {
+  if (!fits ||
+      (!converts(given, wanted.element) && field_plan(given.element, wanted.element).empty())) {
     throw ArgumentError(fmt::format("argument {} is {}, but the kernel takes {}", input.name,
                                     describe(given), describe(wanted)));
   }
@@ -227,17 +154,21 @@ std::uint8_t check_link(const Port& input, const Type& given, bool broadcasts) {
 void pack_linked(ByteSink& sink, std::span<const Port> inputs,
                  std::span<const LinkedArgument> arguments, std::int64_t rows) {
   const std::size_t origin = sink.size();
-  for (const auto& [value, leading] : arguments) {
-    const Link* link = std::get_if<Link>(&value);
-    sink.put(Mark{leading, static_cast<std::uint16_t>(link != nullptr ? link->member + 1 : 0)});
-  }
-  for (const LinkedArgument& argument : arguments) {
-    const Link* link = std::get_if<Link>(&argument.value);
-    if (link == nullptr) continue;
-    for (const auto& [element, rank] : link->members.first(link->member + 1)) {
-      sink.put(Member{element.kind, static_cast<std::uint8_t>(rank),
-                      static_cast<std::uint8_t>(element.alignment), element.size_bytes});
+  sink.extend(inputs.size() * sizeof(Mark));
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    Mark mark{arguments[input].leading, 0, 0};
+    if (const Link* link = std::get_if<Link>(&arguments[input].value)) {
+      const auto members = link->members.first(link->member + 1);
+      for (const auto& [element, rank] : members) {
+        sink.put(Member{element.kind, static_cast<std::uint8_t>(rank),
+                        static_cast<std::uint8_t>(element.alignment), element.size_bytes});
+      }
+      const Buffer plan = field_plan(members.back().element, inputs[input].type.element);
+      sink.append(plan.span());
+      mark.members = static_cast<std::uint16_t>(members.size());
+      mark.has_plan = plan.empty() ? 0 : 1;
     }
+    sink.put_at(origin + (input * sizeof(Mark)), mark);
   }
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     const Type& type = inputs[input].type;

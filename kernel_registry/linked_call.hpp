@@ -26,8 +26,8 @@ struct LinkedArgument {
 
 /// How many extra axes a value of the type `given` has as this input. Numbers convert by NumPy's
 /// "safe" rule; a single integer converts to any integer type that it turns out to fit, and a
-/// single real number rounds. Records must have the same layout, and the same names if both have
-/// any. Throws an ArgumentError, without the kernel's name.
+/// single real number rounds. Records' fields match by name, or by layout if they have
+/// none. Throws an ArgumentError, without the kernel's name.
 std::uint8_t check_link(const Port& input, const Type& given, bool broadcasts);
 
 /// `rows` is 0 for one call, broadcast or not, and otherwise a piece's rows.

@@ -10,6 +10,9 @@
 //   extent     count term..., each an operation and, for a number or a variable, its value
 #include "kernel_registry/signature_codec.hpp"
 
+#include <algorithm>
+#include <cctype>
+#include <map>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -218,6 +221,26 @@ void apply_labels(Signature& signature, const std::vector<std::string>& labels) 
   }
   auto next = labels.begin();
   for_each_label(signature, [&](std::string& label) { label = *next++; });
+}
+
+std::string with_labels(std::string_view text, const Signature& signature) {
+  std::map<std::string, std::string, std::less<>> labels;
+  for (std::size_t slot = 0; slot < signature.parameters.size(); ++slot) {
+    labels["arg" + std::to_string(slot)] = signature.parameters[slot].name;
+  }
+  for (std::size_t index = 0; index < signature.free_variables.size(); ++index) {
+    labels["dim" + std::to_string(index)] = signature.free_variables[index];
+  }
+  std::string labelled;
+  while (!text.empty()) {
+    const auto end = std::ranges::find_if(
+        text, [](unsigned char each) { return std::isalnum(each) == 0 && each != '_'; });
+    const std::string_view word = text.substr(0, std::max<std::size_t>(end - text.begin(), 1));
+    const auto label = labels.find(word);
+    labelled += label == labels.end() ? word : std::string_view(label->second);
+    text.remove_prefix(word.size());
+  }
+  return labelled;
 }
 
 }  // namespace kernelcast

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel_registry/signature.hpp"
@@ -21,5 +22,8 @@ std::vector<std::string> labels_of(const Signature& signature);
 
 /// Puts back what `labels_of` gave. Throws FormatError if their number is wrong.
 void apply_labels(Signature& signature, const std::vector<std::string>& labels);
+
+/// A worker's words about arguments, with the signature's labels in place of made-up ones.
+std::string with_labels(std::string_view text, const Signature& signature);
 
 }  // namespace kernelcast

@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 
+#include "kernel_registry/link_conversion.hpp"
 #include "store/content_digest.hpp"
 #include "wire/extents.hpp"
 
@@ -54,6 +55,8 @@ Buffer describe_call(std::span<const Port> inputs, std::span<const LinkedArgumen
     head.put(leading);
     if (const auto* link = std::get_if<Link>(&value)) {
       put_link(head, *link);
+      head.append(
+          field_plan(link->members[link->member].element, inputs[input].type.element).span());
       description.put(Digest());
     } else if (const auto* view = std::get_if<ValueView>(&value)) {
       const Type type{inputs[input].type.element, inputs[input].type.rank + leading};

@@ -137,28 +137,6 @@ def explain(code: Code, arguments: Sequence[Any], use: Use) -> None:
                 "client.imap or client.submit for a task on each, client.reduce to combine them, "
                 "or client.gather for their values"
             ) from None
-        if direct:
-            _explain_layout(code, argument)
-
-
-def _explain_layout(code: Code, link: Any) -> None:
-    """Two layouts of the same fields are otherwise described alike."""
-    pattern, specialization = link._outline.pattern, code.only()
-    if specialization is None or not isinstance(pattern, Leaf):
-        return
-    given = pattern.type.dtype
-    if not isinstance(given, np.dtype) or not given.names:
-        return
-    alike = [
-        port
-        for port in specialization.definition.inputs
-        if set(getattr(port.type.dtype, "names", None) or ()) == set(given.names)
-    ]
-    if alike and all(port.type.dtype != given for port in alike):
-        raise ArgumentError(
-            f"{code.name}: argument {alike[0].name} is a future or a handle of {given}, and "
-            f"these aren't converted; make its structs with the dtype {alike[0].type.dtype}"
-        ) from None
 
 
 def holds_link(argument: object) -> bool:

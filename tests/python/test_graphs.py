@@ -336,10 +336,23 @@ def test_put_says_what_it_takes(client, value, words):
         client.put(value)
 
 
-def test_a_handle_of_structs_in_another_layout_is_told_the_kernel_s_dtype(client):
-    second = kc.compile("struct P { int a; double b; }; double second(struct P p) { return p.b; }")
-    fields = [("a", "i4"), ("b", "f8")]
-    with pytest.raises(kc.ArgumentError, match=r"second: argument p .* make its structs with"):
-        client.submit(second, client.put(np.ones(1, fields)))
-    aligned = client.put(np.ones(1, np.dtype(fields, align=True)))
-    assert client.submit(second, aligned).result().tolist() == [1.0]
+def test_a_handle_s_fields_match_by_name_in_any_layout_and_in_a_memo_s_key(client):
+    source = "struct P { int a; double b[2]; }; double f(struct P p) { return p.a - p.b[1]; }"
+    f = kc.compile(source)
+    packed = np.array([(7, (0, 0.5), 3)], [("spare", "i1"), ("b", "f4", 2), ("a", "i2")])
+    assert client.submit(f, client.put(packed)).result().tolist() == [2.5]
+    with pytest.raises(kc.ArgumentError, match="f: argument p is"):
+        client.submit(f, client.put(np.ones(1, [("a", "f8"), ("b", "f8", 2)])))
+
+    minus = kc.compile("struct Q { int x, y; }; int minus(struct Q q) { return q.x - q.y; }")
+    for names, expected in (("xy", 4), ("yx", -4)):
+        pair = client.put(np.array([(5, 1)], [(name, "i4") for name in names]))
+        assert client.submit(minus.options(memoize=True), pair).result().tolist() == [expected]
+
+
+def test_lengths_that_only_the_worker_can_check_are_refused_by_name(client):
+    source = "double dot(const double *x, const double *y, long n) { return x[0] * y[n - 1]; }"
+    dot = kc.compile(source, shapes="x[n] y[n]")
+    ones = client.submit(lambda count: np.ones(count), 200_000)
+    with pytest.raises(kc.ArgumentError, match=r"argument y is float64\[3\].*float64\[n\] and x"):
+        client.submit(dot, ones, np.ones(3)).result()

@@ -143,13 +143,14 @@ def test_a_failure_after_a_block_was_handed_over_frees_it():
     assert impossible(N, 2)[1].sum() == 2 * N
 
 
-def test_a_worker_goes_on_after_a_result_over_the_limit(client):
+def test_a_worker_goes_on_after_a_second_result_that_no_memory_can_hold(client):
     @kc.kernel
-    def two(n):
-        return np.ones(N), np.empty(n)
+    def two(rows):
+        made = np.ones(N)
+        return made, np.lib.stride_tricks.as_strided(made, (rows, N), (0, 8))
 
-    with pytest.raises(kc.LimitError):
-        client.submit(two, 2**27 + 1).result()
+    with pytest.raises(MemoryError):
+        client.submit(two, 2**40).result()
     assert client.submit(two, 1).result()[0].sum() == N
 
 
