@@ -12,12 +12,13 @@ namespace kernelcast::store {
 /// One chunk's encryption is the longest that it keeps ZeroMQ's thread from other connections.
 constexpr std::size_t chunk_bytes = 120 << 10;
 /// What may be on its way without credit, and so what a new transfer waits behind.
-constexpr std::size_t window_bytes = 8 * chunk_bytes;
+constexpr std::size_t window_bytes = 4 * chunk_bytes;
 /// A receiver gives credit once it owes this much.
 constexpr std::size_t credit_step_bytes = window_bytes / 4;
 
+constexpr std::size_t brief_bytes = 8 * chunk_bytes;
 /// Whether a transfer is short enough to be kept from waiting for long ones.
-constexpr bool is_brief(std::uint64_t size_bytes) { return size_bytes <= window_bytes; }
+constexpr bool is_brief(std::uint64_t size_bytes) { return size_bytes <= brief_bytes; }
 
 /// Long transfers take turns with each other. Brief ones, in their order, get every other turn.
 class ChunkSender {

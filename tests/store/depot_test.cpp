@@ -83,7 +83,7 @@ TEST_CASE("Hundreds of transfers at once all arrive, over one connection") {
   Hub hub;
   const auto client = hub.client(GENERATE("head", "a"));
   const auto size_of = [](wire::TaskId task) {
-    return task % 5 == 0 ? window_bytes + task : 5000 + task;
+    return task % 5 == 0 ? brief_bytes + task : 5000 + task;
   };
   std::vector<Ending> endings;
   for (wire::TaskId task = 0; task < 200; ++task) {
