@@ -125,6 +125,10 @@ void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& re
   worker.counts = report.counts;
   const auto found = worker.kernels.find(report.kernel);
   if (found == worker.kernels.end()) return;  // It was withdrawn meanwhile.
+  if (report.state == KernelState::ready && found->second.state != KernelState::received) {
+    found->second.libraries = report.libraries;
+    return state.kernels_by_ref.at(report.kernel)->libraries.reset();
+  }
   if (found->second.state != KernelState::received || report.state > KernelState::interrupted) {
     throw FormatError("a worker reported on a kernel that it was not working on");
   }

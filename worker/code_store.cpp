@@ -2,6 +2,7 @@
 
 #include <boost/asio/post.hpp>
 
+#include "kernel_registry/libraries.hpp"
 #include "support/log.hpp"
 
 namespace kernelcast::worker {
@@ -23,17 +24,30 @@ void CodeStore::post(std::function<void(Kernels&)> event) {
   boost::asio::post(io_, [this, event = std::move(event)] { deliver_(event); });
 }
 
-void CodeStore::post_with_code(KernelRef kernel, NativeCode code,
+bool CodeStore::finds_libraries_replaced(KernelRef kernel) {
+  Code& code = code_.at(kernel);
+  try {
+    if (!code.libraries || digest_of_libraries(code.requirements) == code.libraries) return false;
+  } catch (const MissingLibrary& error) {
+    log::debug("a kernel that is ready has lost a library: {}", error.what());
+  }
+  code.libraries.reset();
+  return true;
+}
+
+void CodeStore::post_with_code(const wire::Define& definition, NativeCode code,
                                std::function<void(Kernels&)> event) {
-  boost::asio::post(
-      io_, [this, kernel, code = std::move(code), event = std::move(event)]() mutable {
-        code_[kernel] = std::move(code.file);
-        for (const BuildFact& fact : code.facts) {
-          Digest& known = known_files_.try_emplace(fact.shown, fact.identity).first->second;
-          if (std::exchange(known, fact.identity) != fact.identity) on_library_replaced_();
-        }
-        deliver_(event);
-      });
+  Code kept{std::move(code.file), Requirements::from_options(unpack_body(definition.body).options)};
+  if (!kept.requirements.libraries.empty()) kept.libraries = code.libraries_digest;
+  boost::asio::post(io_, [this, kernel = definition.kernel, kept = std::move(kept),
+                          facts = std::move(code.facts), event = std::move(event)]() mutable {
+    code_[kernel] = std::move(kept);
+    for (const BuildFact& fact : facts) {
+      Digest& known = known_files_.try_emplace(fact.shown, fact.identity).first->second;
+      if (std::exchange(known, fact.identity) != fact.identity) on_library_replaced_();
+    }
+    deliver_(event);
+  });
 }
 
 void CodeStore::look_up(const wire::Define& definition) {
@@ -43,7 +57,7 @@ void CodeStore::look_up(const wire::Define& definition) {
       if (auto code = cache_.find(definition.id, definition.body)) {
         auto event = [ref, why = code->reason, libraries = code->libraries_digest](
                          Kernels& kernels) { kernels.on_cache_hit(ref, why, libraries); };
-        return post_with_code(ref, std::move(*code), std::move(event));
+        return post_with_code(definition, std::move(*code), std::move(event));
       }
     } catch (const std::exception& error) {
       // Building meets the same trouble, and reports it.
@@ -70,7 +84,7 @@ void CodeStore::build(const wire::Define& definition) {
                     libraries = code.libraries_digest](Kernels& kernels) {
         kernels.on_built(ref, compiled, why, libraries);
       };
-      post_with_code(ref, std::move(code), std::move(event));
+      post_with_code(definition, std::move(code), std::move(event));
     } catch (const std::exception& error) {
       const bool repeatable = dynamic_cast<const CompileError*>(&error) != nullptr &&
                               dynamic_cast<const CompilerInterrupted*>(&error) == nullptr;

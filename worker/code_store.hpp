@@ -33,12 +33,21 @@ class CodeStore final : public Compilers {
   void drop(KernelRef kernel) override { code_.erase(kernel); }
 
   /// The descriptor of a kernel that is ready.
-  [[nodiscard]] int code_of(KernelRef kernel) const { return code_.at(kernel).get(); }
+  [[nodiscard]] int code_of(KernelRef kernel) const { return code_.at(kernel).file.get(); }
+  /// Whether a runner that loads the kernel now gets other libraries than it was made ready with.
+  /// True at most once.
+  bool finds_libraries_replaced(KernelRef kernel);
 
  private:
+  struct Code {
+    Descriptor file;
+    Requirements requirements;
+    std::optional<Digest> libraries;  ///< Empty if there is nothing to watch.
+  };
   /// From any thread.
   void post(std::function<void(Kernels&)> event);
-  void post_with_code(KernelRef kernel, NativeCode code, std::function<void(Kernels&)> event);
+  void post_with_code(const wire::Define& definition, NativeCode code,
+                      std::function<void(Kernels&)> event);
 
   boost::asio::io_context& io_;
   Deliver deliver_;
@@ -46,7 +55,7 @@ class CodeStore final : public Compilers {
   std::unordered_map<std::string, Digest> known_files_;
   CompilerClient compiler_;
   NativeCache cache_;
-  std::unordered_map<KernelRef, Descriptor> code_;
+  std::unordered_map<KernelRef, Code> code_;
   /// Apart, so that a cached kernel never waits for another's compilation.
   boost::asio::thread_pool finder_{1};
   boost::asio::thread_pool builder_{max_builds};

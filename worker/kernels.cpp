@@ -81,6 +81,11 @@ void Kernels::on_build_failed(KernelRef ref, const std::string& reason, bool rep
   build_next();
 }
 
+void Kernels::on_libraries_mixed(KernelRef ref, const Digest& unique) {
+  if (ready(ref))
+    report(ref, KernelState::ready, "a library of it has since been replaced", unique);
+}
+
 bool Kernels::ready(KernelRef ref) const {
   const auto found = kernels_.find(ref);
   return found != kernels_.end() && found->second.ready;

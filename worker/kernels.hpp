@@ -30,6 +30,10 @@ class Kernels {
   /// `repeatable` is whether it would fail again.
   void on_build_failed(KernelRef ref, const std::string& reason, bool repeatable);
 
+  /// Runners may now have different versions of a ready kernel's libraries. Its results must not be
+  /// memoized as those of either, so the scheduler gets a digest that no version has.
+  void on_libraries_mixed(KernelRef ref, const Digest& unique);
+
   [[nodiscard]] bool ready(KernelRef ref) const;
 
  private:

@@ -69,7 +69,7 @@ class Shell final : wire::Connection::Listener {
 
   RunnerPool::Hooks runner_hooks() {
     return {
-        .supplies = {.find_code = [this](KernelRef kernel) { return code_.code_of(kernel); },
+        .supplies = {.find_code = [this](KernelRef kernel) { return code_for_runner(kernel); },
                      .find_blob = [this](ValueId value) { return storage_.find(value); },
                      .short_of_memory =
                          [this] { return storage_.counts().memory_bytes > memory_.thrifty_bytes; }},
@@ -79,6 +79,13 @@ class Shell final : wire::Connection::Listener {
               core_.slots().on_runner_died(slot, crash, Clock::now());
             },
         .on_quiet = [this] { on_quiet(); }};
+  }
+
+  int code_for_runner(KernelRef kernel) {
+    if (code_.finds_libraries_replaced(kernel)) {
+      core_.kernels().on_libraries_mixed(kernel, digest_of(bytes_of(std::to_string(random_u64()))));
+    }
+    return code_.code_of(kernel);
   }
 
   void on_envelope(const Bytes& envelope) override {

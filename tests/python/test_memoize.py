@@ -153,9 +153,27 @@ def test_a_library_that_is_replaced_after_a_hit_does_not_compute_for_the_old_one
     assert run_python(CALL_LINKED, LINKED % 20, library, build_library(library, 200)) == "121"
 
 
+def test_a_new_runner_s_replaced_library_does_not_compute_for_the_old_one(tmp_path):
+    library = tmp_path / "libbase.so"
+    os.replace(build_library(library, 100), library)
+    linked = kc.compile(LINKED % 30, libraries=str(library)).options(memoize=True)
+    crash = kc.compile("void crash(void) { __builtin_trap(); }")
+    with kc.Client(workers=1, slots=1) as client:
+        assert client.submit(linked, 0).result() == 130
+        os.replace(build_library(library, 200), library)
+        assert isinstance(client.submit(crash).exception(), kc.KernelCrashed)
+        assert client.submit(linked, 1).result() == 231
+    os.replace(build_library(library, 100), library)
+    with kc.Client(workers=1, slots=1) as client:
+        assert client.submit(linked, 1).result() == 131
+        again = client.submit(linked, 0)
+        assert (again.result(), again.timing.memoized) == (130, True)
+
+
 @pytest.mark.parametrize("options", [{"libraries": "m"}, {"openmp": True}, {"fast_math": True}])
 def test_a_kernel_with_the_system_s_libraries_is_memoized(options, log):
     kernel = kc.compile(SOURCE, language="cpp", **options).options(memoize=True)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert kernel(log, [1.0], 1) == kernel(log, [1.0], 1) == [1.0]
     assert runs(log) == 1

@@ -15,7 +15,7 @@ using namespace kernelcast::testing;
 using Catch::Contains;
 
 TEST_CASE("records under one head share a message and keep all their parts") {
-  const wire::Reference reference{1, 2, 3};
+  const wire::Reference reference{1, 3};
   const wire::Tasks head{wire::ClientId{5}, wire::KernelRef{6}, {1.5, 2, -3}};
   wire::Outbox outbox;
   outbox.add(head, wire::TaskRecord{7, 8, 9, as_bytes(std::span(&reference, 1)), bytes_of("abc")});
