@@ -58,7 +58,8 @@ struct RowsRequest {
   Requirements requirements;
 
   auto fields() {
-    return std::tie(modules, signature, name, labels, requirements.libraries, requirements.fast_math);
+    return std::tie(modules, signature, name, labels, requirements.libraries,
+                    requirements.fast_math);
   }
 };
 

@@ -110,7 +110,7 @@ void read_fields(ByteReader& plan, Element& from, const Element& to) {
 
 bool converts(const Type& given, const Element& to) {
   const Element& from = given.element;
-  if (!is_number(from.kind) || !(is_number(to.kind) || to.kind == Kind::byte))
+  if (!is_number(from.kind) || (!is_number(to.kind) && to.kind != Kind::byte))
     return is_same(from, to);
   return converts_safely(foreign(from), to) ||
          (given.rank == 0 && converts_alone(from.kind, to.kind));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <mutex>
+#include <ranges>
 
 #include "store/mapping.hpp"
 #include "store/segment.hpp"
@@ -60,10 +61,10 @@ struct SegmentPool::State {
     Segments dropped;
     const std::scoped_lock lock(mutex);
     std::size_t kept = 0;
-    for (auto each = segments.rbegin(); each != segments.rend(); ++each) {
-      const std::size_t spare = (*each)->unread() ? (*each)->filled_bytes() : 0;
+    for (auto& each : segments | std::views::reverse) {
+      const std::size_t spare = each->unread() ? each->filled_bytes() : 0;
       if (kept == most_segments || spare > allowed_bytes) {
-        dropped.push_back(std::move(*each));
+        dropped.push_back(std::move(each));
       } else {
         allowed_bytes -= spare;
         ++kept;

@@ -31,7 +31,9 @@ int numba_xxdot(char kind, char conjugate, int64_t n, Ref x, Ref y, Ref result) 
   if (kind == 'd') *(double*)result = ddot_(SIZE(n), x, SIZE(1), y, SIZE(1));
   if (!is_complex(kind)) return 0;
   // Libraries disagree on how a complex number is returned, so x is taken as a matrix.
-  Ref one = is_single(kind) ? (Ref)(float[]){1, 0} : (Ref)(double[]){1, 0};
+  float single_one[] = {1, 0};
+  double double_one[] = {1, 0};
+  Ref one = is_single(kind) ? (Ref)single_one : (Ref)double_one;
   memset(result, 0, item_bytes(kind));
   return numba_xxgemv(kind, conjugate ? 'c' : 't', n, 1, one, x, n, y, (double[]){0, 0}, result);
 }

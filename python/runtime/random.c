@@ -82,9 +82,9 @@ void numba_rnd_init(Generator* generator, uint32_t seed) {
 }
 
 static void fill_from_system(Generator* generator) {
-  for (size_t done = 0; done < sizeof generator->words;) {
-    const ssize_t got =
-        getrandom((char*)generator->words + done, sizeof generator->words - done, 0);
+  const size_t size_bytes = sizeof generator->words;
+  for (size_t done = 0; done < size_bytes;) {
+    const ssize_t got = getrandom((char*)generator->words + done, size_bytes - done, 0);
     if (got < 0 && errno != EINTR) {
       kernelcast_fail_with("OSError", "the system gives no random bytes; seed the generator");
     }

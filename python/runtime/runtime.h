@@ -46,8 +46,8 @@ void kernelcast_end_row(void);
 _Noreturn void kernelcast_fail_with(const char* builtin, const char* message);
 
 /// Adds to the line or the exception's message that is being written.
-void kernelcast_write(const char* text, int64_t size_bytes);
-void kernelcast_write_text(const char* text);
+void kernelcast_write(const char* bytes, int64_t size_bytes);
+void kernelcast_write_text(const char* bytes);
 
 static inline uint32_t code_point_at(const String* string, int64_t index) {
   if (string->width_bytes == 1) return ((const uint8_t*)string->data)[index];

@@ -71,7 +71,7 @@ class Graph {
  private:
   long below(long limit) { return static_cast<long>(random_() % static_cast<unsigned>(limit)); }
   long length() { return below(4) == 0 ? 20'000 : 2; }
-  Node& any() { return nodes_.at(static_cast<std::size_t>(below(nodes_.size()))); }
+  Node& any() { return nodes_.at(static_cast<std::size_t>(below(std::ssize(nodes_)))); }
   Node leaf() {
     const long value = below(modulus);
     const auto zeros = client_->put(Longs(static_cast<std::size_t>(length())));

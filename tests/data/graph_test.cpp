@@ -85,8 +85,8 @@ TEST_CASE_METHOD(Rig, "random graphs of small and large values give what one pro
   std::mt19937 random(seed);
   const auto any = [&]() -> Node& { return nodes[random() % nodes.size()]; };
   for (int step = 0; step < 1500; ++step) {
-    const Node left = any();
-    const Node right = any();
+    // Copies, since the new node may take the place of either.
+    const auto [left, right] = std::pair(any(), any());
     const long count = random() % 4 == 0 ? 30'000 : 1 + static_cast<long>(random() % 50);
     const long first = ((2 * left.first) + left.count - 1 + (3 * right.first)) % 1000003;
     any() = {client.submit(mix, left.future, right.future, count), first, count};

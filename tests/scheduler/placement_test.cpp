@@ -5,7 +5,6 @@
 
 using namespace kernelcast;
 using namespace kernelcast::testing;
-using Catch::Contains;
 
 TEST_CASE("a chain on a large array stays at one worker while others idle") {
   GraphRig rig;
@@ -17,7 +16,7 @@ TEST_CASE("a chain on a large array stays at one worker while others idle") {
     rig.store("a", task);
   }
   CHECK(rig.core.status().workers.at(0).tasks_done == 20);
-  CHECK(rig.news("b") + rig.news("c") == "");
+  CHECK((rig.news("b") + rig.news("c")).empty());
 }
 
 TEST_CASE("a task goes to the worker with most of its input") {

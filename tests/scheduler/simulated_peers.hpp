@@ -26,6 +26,7 @@ class Chance {
 
 /// A task's arguments. Its value is a number that follows from this and from its inputs' numbers.
 struct Call {
+  // NOLINTNEXTLINE(performance-enum-size): no padding
   enum class Kind : std::uint32_t { small, large, fails };
 
   Kind kind = Kind::small;

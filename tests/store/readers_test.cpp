@@ -107,7 +107,8 @@ TEST_CASE_METHOD(Maker, "A value that another process maps is kept until that pr
   const bool trimmed = GENERATE(false, true);
   const Child reader([&](int socket) {
     const auto mapped = mapping_of(receive_blob(socket), privately);
-    return meet(socket) && meet(socket) && is_all({mapped.get(), size}, 'a');
+    const bool has_mapped = meet(socket);
+    return has_mapped && meet(socket) && is_all({mapped.get(), size}, 'a');
   });
   send_blob(reader.socket(), make_first());
   REQUIRE(meet(reader.socket()));
