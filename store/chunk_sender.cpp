@@ -38,9 +38,12 @@ std::optional<ChunkSender::Chunk> ChunkSender::next() {
   if (transfers() == 0) return std::nullopt;
   const bool brief = !brief_.empty() && (long_.empty() || !brief_went_last_);
   // The margin lets a brief transfer start although long ones keep the window full.
-  const std::size_t margin_bytes = brief_.empty() ? 0 : window_bytes / 2;
-  if (in_flight_bytes_ >= window_bytes + margin_bytes) return std::nullopt;
+  std::size_t limit_bytes = window_bytes + brief_bytes;
+  if (brief_.empty()) limit_bytes = narrow_for_bytes_ > 0 ? narrow_window_bytes : window_bytes;
+  if (in_flight_bytes_ >= limit_bytes) return std::nullopt;
   brief_went_last_ = brief;
+  narrow_for_bytes_ -= std::min<std::uint64_t>(narrow_for_bytes_, chunk_bytes);
+  if (brief && !long_.empty()) narrow_for_bytes_ = narrow_stretch_bytes;
 
   auto& queue = brief ? brief_ : long_;
   Source& source = queue.front();

@@ -12,9 +12,12 @@ namespace kernelcast::store {
 /// One chunk's encryption is the longest that it keeps ZeroMQ's thread from other connections.
 constexpr std::size_t chunk_bytes = 120 << 10;
 /// What may be on its way without credit, and so what a new transfer waits behind.
-constexpr std::size_t window_bytes = 4 * chunk_bytes;
+constexpr std::size_t window_bytes = 16 * chunk_bytes;
+/// Where one brief transfer came more may follow, so for a stretch the window is narrow.
+constexpr std::size_t narrow_window_bytes = 2 * chunk_bytes;
+constexpr std::size_t narrow_stretch_bytes = 128 * chunk_bytes;
 /// A receiver gives credit once it owes this much.
-constexpr std::size_t credit_step_bytes = window_bytes / 4;
+constexpr std::size_t credit_step_bytes = chunk_bytes;
 
 constexpr std::size_t brief_bytes = 8 * chunk_bytes;
 /// Whether a transfer is short enough to be kept from waiting for long ones.
@@ -53,6 +56,7 @@ class ChunkSender {
   std::deque<Source> long_;
   bool brief_went_last_ = false;
   std::uint64_t in_flight_bytes_ = 0;
+  std::uint64_t narrow_for_bytes_ = 0;
 };
 
 }  // namespace kernelcast::store

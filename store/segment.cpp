@@ -86,6 +86,14 @@ void Segment::fill(std::size_t size_bytes) {
   filled_bytes_ = end;
 }
 
+void Segment::fill_briefly(std::size_t size_bytes) {
+  if (size_bytes <= filled_bytes_) return;
+  if (size_bytes > mapped_bytes_) widen(size_bytes);
+  const std::size_t end = round_up(size_bytes, page_bytes());
+  fill_small(filled_bytes_, end);
+  filled_bytes_ = end;
+}
+
 /// Few hosts give shared memory huge pages unasked, but most will make one around a small page.
 bool Segment::fill_huge(std::size_t from, std::size_t to) {
   for (std::size_t offset = from; offset < to; offset += huge_page_bytes) {

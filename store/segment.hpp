@@ -26,6 +26,9 @@ class Segment {
 
   /// Finds pages for the first `size_bytes`. May move the data.
   void fill(std::size_t size_bytes);
+  /// Likewise with small pages, and no more than it takes. To make a huge page can take
+  /// milliseconds, in which no other thread of the process can map anything.
+  void fill_briefly(std::size_t size_bytes);
   /// Gives back the pages past `size_bytes`, and makes the rest read-only.
   Blob seal(std::size_t size_bytes);
 

@@ -150,7 +150,11 @@ void SegmentSink::grow(std::size_t capacity) {
     pool_->make_room(std::max(capacity, filled) - filled, capacity);
   }
   try {
-    segment_->fill(capacity);
+    if (capacity <= expected_bytes_) {
+      segment_->fill_briefly(capacity);
+    } else {
+      segment_->fill(capacity);
+    }
   } catch (const LimitError&) {
     data_ = segment_->data();
     throw;

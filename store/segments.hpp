@@ -16,7 +16,7 @@ class Segment;
 class SegmentPool {
  public:
   /// Its owner calls `trim` this long after the last use.
-  static constexpr std::chrono::seconds patience{1};
+  static constexpr std::chrono::seconds patience{5};
 
   /// It remembers a few of the latest segments. Those that nobody reads take at most `spare_bytes`.
   explicit SegmentPool(std::size_t spare_bytes);

@@ -55,7 +55,8 @@ class SpawnPlan {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    const int group = command.own_process_group ? POSIX_SPAWN_SETSID : 0;
+    const int apart = command.same_session ? POSIX_SPAWN_SETPGROUP : POSIX_SPAWN_SETSID;
+    const int group = command.own_process_group ? apart : 0;
     posix_spawnattr_setflags(
         &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
   }

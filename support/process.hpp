@@ -25,6 +25,9 @@ struct Command {
   /// Keeps the terminal's signals, Ctrl-C among them, from the child. Whatever is left of its
   /// group when it is reaped is killed.
   bool own_process_group = false;
+  /// Such a child otherwise gets a session too, in which it may write to the terminal freely. Linux
+  /// may share the CPU between sessions first, and heed `nice` only within each.
+  bool same_session = false;
 };
 
 /// How a process ended.

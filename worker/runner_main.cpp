@@ -178,6 +178,9 @@ int main(int argc, char** argv) {
   }
   follow_parent(static_cast<pid_t>(std::strtol(argv[2], nullptr, 10)), SIGKILL);
   try {
+    // Messages and transfers must not wait for a core while every slot computes.
+    constexpr int niceness = 5;
+    std::ignore = ::nice(niceness);
     worker::set_descriptor_limit(std::strtoull(argv[4], nullptr, 10));
     worker::Runner runner(std::strtoull(argv[6], nullptr, 10));
     runner.serve();

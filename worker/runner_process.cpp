@@ -71,7 +71,8 @@ RunnerProcess::RunnerProcess(const Settings& settings)
                                 {mailbox::board_fd, board_file_.get()},
                                 {mailbox::inbox_fd, inbox_file_.get()},
                                 {mailbox::outbox_fd, outbox_file_.get()}},
-                .own_process_group = true}) {
+                .own_process_group = true,
+                .same_session = true}) {
   sockets_.second.reset();
   output_.close_write_end();
 }
