@@ -49,12 +49,12 @@ std::string status_text(const Status& status) {
     kernels.push_back({printable(kernel.name), printable(kernel.id.substr(0, id_digits)),
                        to_string(kernel.uploads), to_string(kernel.tasks_done)});
   }
-  return fmt::format(
-      "{}\n{}\n{}Tasks: {} waiting, {} running, {} done, {} failed{}\n",
-      status.workers.empty() ? "No workers\n" : aligned(workers, 2),
-      status.kernels.empty() ? "No kernels\n" : aligned(kernels, 2), values_text(status),
-      status.tasks.waiting, status.tasks.running, status.tasks.done, status.tasks.failed,
-      status.tasks.memoized == 0 ? "" : fmt::format(", {} memoized", status.tasks.memoized));
+  return fmt::format("{}\n{}\n{}Tasks: {} waiting, {} running, {} done, {} failed{}\n",
+                     status.workers.empty() ? "No workers\n" : aligned(workers, 2),
+                     status.kernels.empty() ? "No kernels\n" : aligned(kernels, 2),
+                     values_text(status), status.tasks.waiting, status.tasks.running,
+                     status.tasks.done, status.tasks.failed,
+                     status.memoized == 0 ? "" : fmt::format(", {} memoized", status.memoized));
 }
 
 std::string status_json(const Status& status) {
@@ -76,12 +76,12 @@ std::string status_json(const Status& status) {
                                   kernel.tasks_done));
   }
   return fmt::format(R"({{"workers": [{}], "kernels": [{}], )"
-                     R"("tasks": {{"waiting": {}, "running": {}, "done": {}, "failed": {}, )"
-                     R"("memoized": {}}}, "values": {}}})"
+                     R"("tasks": {{"waiting": {}, "running": {}, "done": {}, "failed": {}}}, )"
+                     R"("memoized": {}, "values": {}}})"
                      "\n",
                      fmt::join(workers, ", "), fmt::join(kernels, ", "), status.tasks.waiting,
-                     status.tasks.running, status.tasks.done, status.tasks.failed,
-                     status.tasks.memoized, json_of(status.values));
+                     status.tasks.running, status.tasks.done, status.tasks.failed, status.memoized,
+                     json_of(status.values));
 }
 
 }  // namespace kernelcast::cli

@@ -225,10 +225,9 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
 }
 
 Status Core::status() const {
-  Status status{.tasks = {.done = state_.tasks_done,
-                          .failed = state_.tasks_failed,
-                          .memoized = state_.tasks_memoized},
-                .values = values_of(state_.storage->counts())};
+  Status status{.tasks = {.done = state_.tasks_done, .failed = state_.tasks_failed},
+                .values = values_of(state_.storage->counts()),
+                .memoized = state_.tasks_memoized};
   for (const auto& [peer, client] : state_.clients) status.tasks.waiting += client.tasks.size();
   for (const auto& [peer, worker] : state_.workers) {
     status.workers.push_back({worker.hello.name, worker.hello.cpu, worker.hello.slots,

@@ -21,10 +21,10 @@ static auto fields_of(Status::Kernel& kernel) {
   return std::tie(kernel.id, kernel.name, kernel.uploads, kernel.tasks_done);
 }
 static auto fields_of(Status::Tasks& tasks) {
-  return std::tie(tasks.waiting, tasks.running, tasks.done, tasks.failed, tasks.memoized);
+  return std::tie(tasks.waiting, tasks.running, tasks.done, tasks.failed);
 }
 static auto fields_of(Status& status) {
-  return std::tie(status.workers, status.kernels, status.tasks, status.values);
+  return std::tie(status.workers, status.kernels, status.tasks, status.values, status.memoized);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 

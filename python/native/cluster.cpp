@@ -64,9 +64,9 @@ nb::dict dict_of(const Status& status) {
   nb::dict report;
   report["workers"] = workers;
   report["kernels"] = kernels;
-  report["tasks"] =
-      dict("waiting"_a = tasks.waiting, "running"_a = tasks.running, "done"_a = tasks.done,
-           "failed"_a = tasks.failed, "memoized"_a = tasks.memoized);
+  report["tasks"] = dict("waiting"_a = tasks.waiting, "running"_a = tasks.running,
+                         "done"_a = tasks.done, "failed"_a = tasks.failed);
+  report["memoized"] = status.memoized;
   report["values"] = dict_of(status.values);
   return report;
 }

@@ -99,7 +99,7 @@ TEST_CASE("a linked number narrows if it fits and rounds but loses no fraction")
   CHECK(as<float>(call_with(single, number<std::int64_t>(Kind::int64, -7))) == -7.0F);
 }
 
-TEST_CASE("linked records must agree in layout and in any names") {
+TEST_CASE("linked records match by their names or else by their layout") {
   const auto pair = [](const char* first, const char* second) {
     const Element real = Element::of(Kind::float64);
     return Type{{Kind::record, 16, 8, {{first, 0, real}, {second, 8, real}}}};
@@ -107,7 +107,8 @@ TEST_CASE("linked records must agree in layout and in any names") {
   const Port point{"p", pair("x", "y")};
   CHECK(check_link(point, pair("x", "y"), false) == 0);
   CHECK(check_link(point, pair("", ""), false) == 0);
-  CHECK_THROWS_AS(check_link(point, pair("y", "x"), false), ArgumentError);
+  CHECK(check_link(point, pair("y", "x"), false) == 0);
+  CHECK_THROWS_AS(check_link(point, pair("x", "z"), false), ArgumentError);
 }
 
 TEST_CASE("a value that is cut short fails its call") {

@@ -147,7 +147,7 @@ def test_clients_share_a_cluster_and_its_published_kernels(cluster_file, subtrac
     assert status["kernels"] == [
         {"id": subtract.id, "name": "subtract", "uploads": 1, "tasks_done": 1}
     ]
-    assert status["tasks"] == {"waiting": 0, "running": 0, "done": 1, "failed": 0, "memoized": 0}
+    assert status["tasks"] == {"waiting": 0, "running": 0, "done": 1, "failed": 0}
     assert (status["workers"][0]["name"], status["workers"][0]["slots"]) == ("a", 1)
     with kc.Client(workers=2, slots=1) as embedded:
         assert len(embedded.status()["workers"]) == 2

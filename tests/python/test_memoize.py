@@ -42,14 +42,14 @@ def runs(log):
 
 
 def test_an_identical_task_is_answered_without_running(client, repeat, log):
-    before = client.status()["tasks"]["memoized"]
+    before = client.status()["memoized"]
     first = client.submit(repeat, log, [1.0], 2)
     assert not first.timing.memoized
     again = client.submit(repeat, log, client.put(np.ones(1)), 2)
     assert again.result().tolist() == [1.0, 1.0]
     assert again.timing.memoized
     assert runs(log) == 1
-    assert client.status()["tasks"]["memoized"] == before + 1
+    assert client.status()["memoized"] == before + 1
     assert not client.submit(repeat, log, [2.0], 2).timing.memoized
     assert not client.submit(repeat.options(memoize=False), log, [1.0], 2).timing.memoized
 

@@ -21,7 +21,7 @@ TEST_CASE("a memoized result is on disk before its answer and answers the next l
   rig.run_disk();
   CHECK(rig.news("me") == "value 1, memoized value 2");
   CHECK(rig.news("a") == "run 1, run 3");
-  CHECK(rig.core.status().tasks.memoized == 1);
+  CHECK(rig.core.status().memoized == 1);
   CHECK(rig.core.status().tasks.done == 1);
 }
 

@@ -39,13 +39,13 @@ struct Status {
     std::uint64_t running = 0;
     std::uint64_t done = 0;
     std::uint64_t failed = 0;
-    std::uint64_t memoized = 0;  ///< Answered without running, and so not among `done`.
   };
 
   std::vector<Worker> workers;
   std::vector<Kernel> kernels;
   Tasks tasks;
-  Values values{};  ///< The scheduler's own.
+  Values values{};             ///< The scheduler's own.
+  std::uint64_t memoized = 0;  ///< Tasks that were answered without running, and aren't in `tasks`.
 };
 
 }  // namespace kernelcast
