@@ -23,7 +23,7 @@ make_environment() {
   "$python" -m venv --clear .venv
   # Groups need pip 25.1.
   .venv/bin/python -m pip install --quiet --upgrade 'pip>=25.1' >&2
-  echo "$root" >.venv/root
+  echo "$PWD" >.venv/root
   rm -f build/CMakeCache.txt build/build.ninja
 }
 
@@ -31,7 +31,7 @@ make_environment() {
 provide_python() {
   local group site
   # An environment holds absolute paths, so one that was moved or has lost its Python is made again.
-  [[ -x .venv/bin/python && $(cat .venv/root 2>/dev/null) == "$root" ]] || make_environment
+  [[ -x .venv/bin/python && $(cat .venv/root 2>/dev/null) == "$PWD" ]] || make_environment
   for group in "$@"; do
     ! cmp --silent pyproject.toml ".venv/has-$group" || continue
     say "Installing the Python packages for: $group"
@@ -40,6 +40,6 @@ provide_python() {
     cp pyproject.toml ".venv/has-$group"
   done
   for site in .venv/lib/python*/site-packages; do
-    echo "$root/build/python" >"$site/kernelcast.pth"
+    echo "$PWD/build/python" >"$site/kernelcast.pth"
   done
 }
