@@ -67,8 +67,10 @@ TEST_CASE_METHOD(WarmRig, "a put value is freed everywhere when its handle or it
   CHECK(keeper.bytes() > 7 * large_bytes);
   SECTION("its handle") { handle.reset(); }
   SECTION("its client") { other.reset(); }
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They keep freed memory.
   CHECK(worker.falls_below(2 * large_bytes));
   CHECK(keeper.falls_below(2 * large_bytes));
+#endif
 }
 
 TEST_CASE_METHOD(WarmRig, "values whose futures and handles have gone last while tasks need them") {
@@ -107,7 +109,9 @@ TEST_CASE_METHOD(WarmRig, "a worker over its memory spills to disk, and reads th
   }
   CHECK(is_ramp(values[1].get(), 1, large));
   CHECK(made.count() == 24);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They keep freed memory.
   CHECK(worker.peak_bytes() < (64 * mebibyte) + (3 * large_bytes));
+#endif
 
   values.clear();
   CHECK(eventually([&] { return client.status().workers.at(0).values.spilled_bytes == 0; }));

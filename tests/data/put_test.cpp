@@ -41,6 +41,7 @@ TEST_CASE_METHOD(Rig, "a put value reaches a host with two workers once") {
                traffic_of(b.process.pid()).received_bytes) == 1);
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They keep freed memory.
 TEST_CASE_METHOD(Rig, "a host's runners share one copy of a put value") {
   const auto worker = join({"a", 4});
   read_at_once(ramp(0, 1), 4, 0);
@@ -57,6 +58,7 @@ TEST_CASE_METHOD(Rig, "a host's runners share one copy of a put value") {
   tally.add();
   CHECK(client.gather(sums) == Numbers(4, ramp_sum(0, 8 * large)));
 }
+#endif
 
 TEST_CASE_METHOD(Rig, "a value is put before any worker has joined, and outlives them all") {
   const long count = GENERATE(10L, large);

@@ -29,7 +29,7 @@ TEST_CASE("records under one head share a message and keep all their parts") {
   ByteReader records(first.records);
   const auto task = wire::read_task(records);
   CHECK(std::tuple(task.task, task.attempt, task.rows) == std::tuple(7U, 8U, 9U));
-  CHECK(ByteReader(task.references).get<wire::Reference>().task == 3);
+  CHECK(wire::TaskId{ByteReader(task.references).get<wire::Reference>().task} == 3);
   CHECK(text_of(task.arguments) == "abc");
   CHECK(wire::read_task(records).task == 10);
   CHECK(records.done());
