@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "support/log.hpp"
 #include "support/overloaded.hpp"
 
 namespace kernelcast::detail {
@@ -75,6 +76,14 @@ void Core::on_message(wire::Received& received, Time now) {
                         [&](wire::Found& reply) { on_reply(reply.request, reply); },
                         [&](wire::Explanation& reply) { on_reply(reply.request, reply); },
                         [&](wire::StatusReply& reply) { on_reply(reply.request, reply); },
+                        [&](wire::JobReply& reply) { on_reply(reply.request, reply); },
+                        [&](wire::Waiting& waiting) {
+                          const wire::Delay& delay = waiting.delay;
+                          log::warning("{}: {} not started after {:.0f} s: {}", delay.kernel,
+                                       delay.tasks == 1 ? "a task has"
+                                                        : fmt::format("{} tasks have", delay.tasks),
+                                       delay.waited_s, delay.reason);
+                        },
                         [&](wire::Refused& reply) { on_reply(reply.request, reply); },
                         [&](wire::Goodbye&) {
                           dismissed_ = true;

@@ -128,6 +128,8 @@ void Core::on_task_result(Ticket& ticket, const wire::ResultRecord& result, Time
     case wire::Outcome::stored:
       on_stored(ticket, now);
       break;
+    case wire::Outcome::suspect:
+      throw FormatError("the scheduler took it for a piece of a map");
     case wire::Outcome::unwanted:
       Named* value = values_.find(result.task);
       if (value == nullptr || !value->freed) throw FormatError("the scheduler dropped it");

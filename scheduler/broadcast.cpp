@@ -52,10 +52,13 @@ bool all_refuse(const State& state, const Kernel& kernel) {
 /// Why none of the present workers will ever take the lane's tasks, if that is so.
 std::optional<Failure> obstacle_of(const State& state, const Lane& lane) {
   if (all_refuse(state, *lane.kernel)) {
-    const Worker& first = state.workers.begin()->second;
-    return Failure{FailureKind::compile,
-                   fmt::format("no worker can take it. Worker {} says: {}", first.hello.name,
-                               first.holding_of(*lane.kernel)->reason)};
+    for (const auto& [peer, worker] : state.workers) {
+      const Holding& holding = *worker.holding_of(*lane.kernel);
+      if (holding.state == KernelState::unsuited) continue;
+      return Failure{FailureKind::compile, fmt::format("no worker can take it. Worker {} says: {}",
+                                                       worker.hello.name, holding.reason)};
+    }
+    return std::nullopt;  // One with that CPU level may join.
   }
   std::uint32_t most_slots = 0;
   for (const auto& [peer, worker] : state.workers) {
@@ -129,7 +132,7 @@ void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& re
     found->second.libraries = report.libraries;
     return state.kernels_by_ref.at(report.kernel)->libraries.reset();
   }
-  if (found->second.state != KernelState::received || report.state > KernelState::interrupted) {
+  if (found->second.state != KernelState::received || report.state > KernelState::unsuited) {
     throw FormatError("a worker reported on a kernel that it was not working on");
   }
   settle(state, worker, *state.kernels_by_ref.at(report.kernel), report.state, report.reason,

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "scheduler/broadcast.hpp"
+#include "scheduler/delays.hpp"
 #include "scheduler/holds.hpp"
 #include "wire/names.hpp"
 
@@ -146,6 +147,7 @@ void on_explain(State& state, const Client& client, const wire::Explain& request
       line.reason = holding->reason;
     }
   }
+  if (kernel != nullptr) reply.delays = delays_of(state, *kernel);
   state.mail[client.peer].add(std::move(reply));
 }
 

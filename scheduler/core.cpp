@@ -6,6 +6,7 @@
 
 #include "scheduler/broadcast.hpp"
 #include "scheduler/catalogue.hpp"
+#include "scheduler/delays.hpp"
 #include "scheduler/digests.hpp"
 #include "scheduler/dispatch.hpp"
 #include "scheduler/graph.hpp"
@@ -20,6 +21,12 @@
 
 namespace kernelcast::scheduler {
 namespace {
+
+wire::Welcome welcome_of(const State& state) {
+  const Limits& limits = state.limits;
+  return {limits.window_bytes, limits.max_task_bytes, state.storage->location(),
+          limits.reconnect_timeout.count(), limits.temporary};
+}
 
 Status::Values values_of(const wire::DepotCounts& counts) {
   return {counts.memory_bytes, counts.spilled_bytes, counts.sent_bytes, counts.received_bytes};
@@ -82,6 +89,9 @@ void Core::on_client_message(Client& client, const wire::Message& message, const
           [&](const wire::StatusRequest& request) {
             state_.mail[client.peer].add(wire::StatusReply{request.request, status()});
           },
+          [&](const wire::JobRequest& request) {
+            job_requests_.emplace_back(client.peer, request);
+          },
           [&](const wire::Stop&) { stop(); },
           [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
       message);
@@ -114,8 +124,7 @@ void Core::add_client(PeerId peer, const wire::ClientHello& hello) {
   client.host = hello.host;
   state_.clients_by_id.emplace(hello.client, &client);
   auto& outbox = state_.mail[peer];
-  outbox.add(wire::Welcome{state_.limits.window_bytes, state_.limits.max_task_bytes,
-                           state_.storage->location()});
+  outbox.add(welcome_of(state_));
   outbox.add(wire::Capacity{state_.slots});
 }
 
@@ -131,7 +140,7 @@ void Core::add_worker(PeerId peer, const wire::WorkerHello& hello) {
   file_worker(state_, worker);
   state_.slots += hello.slots;
   announce_capacity();
-  state_.mail[peer].add(wire::Welcome{0, state_.limits.max_task_bytes, state_.storage->location()});
+  state_.mail[peer].add(welcome_of(state_));
   send_definitions(state_, worker);
 }
 
@@ -220,8 +229,17 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
     recall_tasks(state_);
     settle(state_);
     dispatch(state_);
+    report_delays(state_);
   }
   return std::exchange(state_.mail, {});
+}
+
+std::optional<Time> Core::wake_time() const {
+  std::optional<Time> first;
+  for (const auto& due : {state_.wake_time, state_.delays_due}) {
+    if (due) first = std::min(*due, first.value_or(*due));
+  }
+  return first;
 }
 
 Status Core::status() const {

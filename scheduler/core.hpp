@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "scheduler/state.hpp"
@@ -25,6 +26,12 @@ class Core {
   /// Whether the peer has said that it is a client or a worker.
   [[nodiscard]] bool knows(PeerId peer) const;
 
+  [[nodiscard]] bool is_worker(PeerId peer) const { return state_.workers.contains(peer); }
+  /// The requests that are for the keeper of jobs, which answers them itself.
+  std::vector<std::pair<PeerId, wire::JobRequest>> take_job_requests() {
+    return std::exchange(job_requests_, {});
+  }
+
   /// A value has come onto the storage's shelf.
   void on_pushed(ValueId value, std::uint64_t size_bytes, Time now);
   /// The storage's answers. `content` is empty if the value couldn't be read.
@@ -39,8 +46,8 @@ class Core {
   /// Hands out tasks, and returns all that there is to send. Calling it after several events
   /// rather than after each is what makes batches.
   std::map<PeerId, wire::Outbox> take_mail(Time now);
-  /// When to call `take_mail` again if nothing happens. Empty unless tasks wait beside idle slots.
-  [[nodiscard]] std::optional<Time> wake_time() const { return state_.wake_time; }
+  /// When to call `take_mail` again if nothing happens. Empty while nothing waits.
+  [[nodiscard]] std::optional<Time> wake_time() const;
 
   [[nodiscard]] Status status() const;
   [[nodiscard]] const State& state() const { return state_; }
@@ -57,6 +64,7 @@ class Core {
 
   Archive& archive_;
   State state_;
+  std::vector<std::pair<PeerId, wire::JobRequest>> job_requests_;
   bool stopped_ = false;
 };
 

@@ -182,6 +182,7 @@ void erase_task(State& state, Task& task) {
   }
   if (task.result != nullptr) task.result->maker = nullptr;
   if (!task.is_rerun()) client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
+  client.moved = true;
   client.tasks.erase(task.id);
   if (--lane.unfinished == 0) file_lane(state, lane);
 }

@@ -150,6 +150,10 @@ struct Client : Hook {
   std::size_t window_used_bytes = 0;
   std::uint64_t load_ns = 0;  ///< Of its tasks at workers. The client with the least goes next.
   bool congested = false;
+  bool moved = false;            ///< A task of it has ended since delays were last looked for.
+  std::int64_t still_looks = 0;  ///< Such looks in a row at which none had.
+  /// The delays that it has been told of since it last had no tasks: by kernel ID and cause.
+  std::set<std::pair<Digest, std::uint8_t>> told_delays;
 };
 
 /// Where one kernel stands at one worker.
@@ -160,9 +164,7 @@ struct Holding {
   std::string reason;
   Digest libraries;
 
-  [[nodiscard]] bool refused() const {
-    return state == wire::KernelState::declined || state == wire::KernelState::interrupted;
-  }
+  [[nodiscard]] bool refused() const { return state >= wire::KernelState::declined; }
 };
 
 struct Worker : Hook {
@@ -210,6 +212,9 @@ struct Limits {
   std::chrono::minutes unheld_time{10};
   /// For all finished tasks that are kept in case their results are lost, with their inputs.
   std::size_t recipe_bytes = 1024 * wire::mebibyte;
+  /// For the Welcome.
+  std::chrono::duration<double> reconnect_timeout = wire::default_reconnect_timeout;
+  bool temporary = false;
 };
 
 struct State {
@@ -241,6 +246,7 @@ struct State {
   std::set<PeerId> with_candidates;
   /// When a task will have waited so long for its home that an idle worker should take it.
   std::optional<Time> wake_time;
+  std::optional<Time> delays_due;  ///< When to look for delays next.
   bool left_to_home = false;  ///< In this round of dispatch, an idle worker passed a task over.
   Source source;              ///< The scheduler's own depot.
   std::size_t recipe_bytes = 0;

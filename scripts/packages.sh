@@ -11,12 +11,14 @@ build|zlib1g-dev libzstd-dev|for LLD's libraries
 build|libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libboost-dev|for messages and event loops
 build|libsodium-dev libxxhash-dev|for keys and hashes
 build|libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev|for options, text, logs and JSON
+build|libsqlite3-dev|to keep detached jobs
 build|libpng-dev|to write the demo's picture
 build|python3-dev python3-venv|for the Python package
 build|libopenblas0-pthread|for matrix products in Python kernels
 build|catch2|for the tests
 tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
+tests|iproute2|to test partitions, in network namespaces
 tests|rustc|to test the kernel that is written in Rust
 sanitizers|libclang-rt-22-dev|to run the tests under the sanitizers
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources

@@ -48,6 +48,8 @@ class Connection {
     bool aligned = true;
     /// Lets connections share ZeroMQ's threads. Empty for one of its own.
     std::shared_ptr<zmq::context_t> context;
+    /// Whether to send heartbeats, and to close once the server has been silent for its limit.
+    bool heartbeats = false;
   };
 
   Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener);
@@ -60,6 +62,14 @@ class Connection {
   void send(std::vector<Buffer> envelopes);
   /// Whether an address has ever answered.
   [[nodiscard]] bool answered() const;
+
+  enum class Ending : std::uint8_t {
+    gone,     ///< Nothing listens, or the server's end was closed.
+    silent,   ///< It didn't answer, or has given this peer up.
+    refused,  ///< For the keys, the version or a malformed message, so it would be again.
+  };
+  /// From `on_closed` on.
+  [[nodiscard]] Ending ending() const;
 
  private:
   class Implementation;

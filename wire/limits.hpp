@@ -1,12 +1,13 @@
 // The protocol's version, and the sizes that no peer may pass.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
 namespace kernelcast::wire {
 
-constexpr std::uint8_t protocol_version = 2;
+constexpr std::uint8_t protocol_version = 3;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
@@ -24,6 +25,18 @@ constexpr std::size_t max_envelope_bytes = max_task_bytes + (2 * mebibyte);
 constexpr std::size_t max_fragment_bytes = mebibyte;
 
 constexpr std::uint32_t max_worker_slots = 4096;
+/// A task fails once so many workers have been lost while they had it.
+constexpr std::uint8_t max_worker_losses = 3;
+
+/// What a client keeps of finished tasks, so that their values can be made again.
+constexpr std::size_t max_lineage_bytes = 1024 * mebibyte;
+
+constexpr std::chrono::seconds default_heartbeat_timeout{10};
+constexpr std::chrono::seconds default_reconnect_timeout{60};
+/// How long a client that has reconnected waits for the workers that it knew, and their remnants.
+constexpr std::chrono::seconds resume_patience{3};
+/// How long the scheduler keeps remnants for a client that has yet to resume.
+constexpr std::chrono::seconds remnant_patience{20};
 
 /// What an unfinished task uses of its client's window: its arguments, and the scheduler's own
 /// record of it.

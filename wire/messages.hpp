@@ -28,7 +28,18 @@ using RequestId = std::uint64_t;
 struct ClientHello {
   ClientId client{};
   std::string host;  ///< As in a Location.
-  auto fields() { return std::tie(client, host); }
+  /// Counts its attempts to connect. A later one takes the place of an earlier one's connection.
+  std::uint32_t generation = 0;
+  auto fields() { return std::tie(client, host, generation); }
+};
+
+/// What a worker has kept from before it lost its connection.
+struct Remnant {
+  ValueId value;
+  /// Of a large value on its shelf. 0 for a task that runs, or whose result is yet to be sent.
+  std::uint64_t size_bytes = 0;
+  std::uint32_t slots = 0;  ///< That such a task takes.
+  auto fields() { return std::tie(value, size_bytes, slots); }
 };
 
 struct WorkerHello {
@@ -36,7 +47,11 @@ struct WorkerHello {
   std::uint32_t slots = 0;
   std::string cpu;
   Location location;
-  auto fields() { return std::tie(name, slots, cpu, location); }
+  /// Chosen at random when its process starts. 0 is taken for no other worker's.
+  std::uint64_t instance = 0;
+  std::uint32_t generation = 0;  ///< As a client's.
+  std::vector<Remnant> remnants;
+  auto fields() { return std::tie(name, slots, cpu, location, instance, generation, remnants); }
 };
 
 struct Welcome {
@@ -44,7 +59,38 @@ struct Welcome {
   std::uint64_t window_bytes = 0;
   std::uint64_t max_task_bytes = 0;
   Location location;  ///< The scheduler's.
-  auto fields() { return std::tie(window_bytes, max_task_bytes, location); }
+  /// How long to wait for a scheduler that has gone, unless the peer has a setting of its own.
+  double reconnect_timeout_s = 0;
+  /// No other scheduler will take its place, so there is no use in waiting once it has ended.
+  bool temporary = false;
+  auto fields() {
+    return std::tie(window_bytes, max_task_bytes, location, reconnect_timeout_s, temporary);
+  }
+};
+
+/// TaskIds follow. From a client that has reconnected: its puts and stored results, each held until
+/// its Free.
+struct Hold {
+  auto fields() { return std::tie(); }
+  bool operator==(const Hold&) const = default;
+};
+
+/// From a client whose `generation` isn't 0: it has sent again all that it still wants.
+struct Resumed {
+  auto fields() { return std::tie(); }
+};
+
+/// To a worker: the task that it named as a remnant is wanted, as this attempt. A Cancel drops it.
+struct Claim {
+  ValueId task;
+  std::uint16_t attempt = 0;
+  auto fields() { return std::tie(task, attempt); }
+};
+
+/// From a worker that has dropped all its tasks, and ignores further ones. Goodbye answers it, once
+/// no value would be lost with it.
+struct Drain {
+  auto fields() { return std::tie(); }
 };
 
 /// To clients, whenever it changes: the slots of all workers.
@@ -162,6 +208,7 @@ enum class KernelState : std::uint8_t {
   ready = 1,        ///< With how it came to be compiled.
   declined = 2,     ///< For good, with a reason.
   interrupted = 3,  ///< With a reason that may pass. The worker has dropped the definition.
+  unsuited = 4,     ///< It lacks the kernel's CPU level, so tasks wait for another worker.
 };
 
 struct WorkerCounts {
@@ -186,6 +233,21 @@ struct Explain {
   auto fields() { return std::tie(request, id); }
 };
 
+/// Tasks of one kernel that can't start, for one reason.
+struct Delay {
+  std::string kernel;  ///< Its name.
+  std::uint64_t tasks = 0;
+  double waited_s = 0;
+  std::string reason;
+  auto fields() { return std::tie(kernel, tasks, waited_s, reason); }
+};
+
+/// To a client, for its log.
+struct Waiting {
+  Delay delay;
+  auto fields() { return std::tie(delay); }
+};
+
 struct Explanation {
   struct Worker {
     std::string name;
@@ -199,17 +261,20 @@ struct Explanation {
   bool known = false;
   std::vector<std::string> names;  ///< That it is published under.
   std::vector<Worker> workers;
-  auto fields() { return std::tie(request, known, names, workers); }
+  std::vector<Delay> delays;
+  auto fields() { return std::tie(request, known, names, workers, delays); }
 };
 
-// ---- Tasks. Each of these four is followed by its records. A client leaves `client` at 0.
+// ---- Tasks. Each of these five is followed by its records. A client leaves `client` at 0.
 
 struct RunOptions {
   double timeout_s = 0;  ///< 0 for none.
   std::uint16_t retries = 0;
   std::int32_t priority = 0;
   std::uint32_t threads = 1;
-  auto fields() { return std::tie(timeout_s, retries, priority, threads); }
+  /// The workers that were lost while they had the task, or the piece of a map that it came from.
+  std::uint8_t losses = 0;
+  auto fields() { return std::tie(timeout_s, retries, priority, threads, losses); }
   auto operator<=>(const RunOptions&) const = default;
 };
 
@@ -222,6 +287,15 @@ struct Tasks {
   std::uint64_t expected_ns = 0;
   auto fields() { return std::tie(client, kernel, options, expected_ns); }
   bool operator==(const Tasks&) const = default;
+};
+
+/// TaskRecords. Answers WantValue with the finished task that made the value, under its own ID. It
+/// takes nothing of the window, and no result follows: only Lost, if it comes to nothing.
+struct Redo {
+  KernelRef kernel{};
+  RunOptions options;
+  auto fields() { return std::tie(kernel, options); }
+  bool operator==(const Redo&) const = default;
 };
 
 /// How much of a slot's time a task stands for in a queue: a nanosecond more for each byte, which
@@ -270,13 +344,28 @@ struct Stop {
   auto fields() { return std::tie(); }
 };
 
+/// About detached jobs, in the form that their keeper gives it. JobReply or Refused answers it. It
+/// is sent again after a reconnection, so a repeat must be harmless.
+struct JobRequest {
+  RequestId request = 0;
+  Bytes body;
+  auto fields() { return std::tie(request, body); }
+};
+
+struct JobReply {
+  RequestId request = 0;
+  Bytes body;
+  auto fields() { return std::tie(request, body); }
+};
+
 /// A message's place in this list is its number on the wire, so new ones go at the end.
 using Message =
     std::variant<ClientHello, WorkerHello, Welcome, Capacity, Goodbye, Offer, Want, Upload, Lookup,
                  Found, Refused, Define, Urge, KernelReport, Tasks, Results, Cancel, Returned,
                  StatusRequest, StatusReply, Stop, Release, Publish, Done, Forget, Explain,
                  Explanation, Unheld, Put, Free, WantValue, Get, Lost, Fetch, Push, Moved, Hash,
-                 Hashed, DepotReport, DepotHello>;
+                 Hashed, DepotReport, DepotHello, Hold, Resumed, Claim, Drain, Redo, Waiting,
+                 JobRequest, JobReply>;
 
 void encode_message(ByteSink& sink, const Message& message);
 /// Throws FormatError.

@@ -48,6 +48,8 @@ enum class Outcome : std::uint8_t {
   // Only from the scheduler:
   inherited = 3,  ///< It never ran. The payload is the TaskId of the input that came to nothing.
   unwanted = 4,   ///< It ended after its client's Free, and there is no payload.
+  /// This piece of a map was on two workers that were lost. Its rows are to be sent one by one.
+  suspect = 5,
 };
 
 struct ResultRecord {
@@ -155,7 +157,7 @@ inline ResultRecord read_result(ByteReader& reader) {
   const auto head = reader.get<layout::ResultHead>();
   // Written so that NaN fails too: these times go into the scheduler's sums.
   const auto is_time = [](float seconds) { return seconds >= 0 && seconds < 1e12F; };
-  if (head.outcome > Outcome::unwanted ||
+  if (head.outcome > Outcome::suspect ||
       (head.flags & ~(layout::has_output | layout::is_kept | layout::is_memoized)) != 0 ||
       !is_time(head.queued_s) || !is_time(head.compile_s) || !is_time(head.run_s)) {
     throw FormatError("a result has an unknown outcome or an impossible time");

@@ -10,6 +10,7 @@
 #include "support/bytes.hpp"
 #include "wire/address.hpp"
 #include "wire/keys.hpp"
+#include "wire/limits.hpp"
 #include "wire/peer.hpp"
 
 namespace boost::asio {
@@ -45,6 +46,8 @@ class Server {
     std::chrono::milliseconds linger{1000};
     /// Whether envelopes must arrive aligned, which costs a copy.
     bool aligned = true;
+    /// How long either end of a connection with heartbeats may be silent. Peers are told of it.
+    std::chrono::milliseconds silence_limit = default_heartbeat_timeout;
   };
 
   /// Over TCP, only the holder of `member_public_key`'s secret is let in.
@@ -62,6 +65,9 @@ class Server {
 
   /// Does nothing if the peer is gone.
   void send(PeerId peer, std::vector<Buffer> envelopes);
+  /// From now on the peer is closed if it is silent for the limit. Any other is waited for as long
+  /// as its host answers.
+  void expect_heartbeats(PeerId peer);
 
  private:
   class Implementation;

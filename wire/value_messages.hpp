@@ -28,12 +28,13 @@ struct Free {
   bool operator==(const Free&) const = default;
 };
 
-/// To a client whose task names a value that the scheduler lacks: a small result that crossed the
-/// task on its way, or one that the client is still putting together. Once it can, the client
-/// answers with a Put, or if there is to be no value with a Cancel. Nobody but its tasks holds it.
+/// To a client, for a value that is needed and that the scheduler lacks: a small result that
+/// crossed a task on its way, one that the client is still putting together, or one that was lost.
+/// Once it can, the client answers with a Put, a Redo, or if there is to be no value with a Cancel.
 struct WantValue {
   TaskId task = 0;
-  auto fields() { return std::tie(task); }
+  std::string loss;  ///< How it was lost, if the scheduler saw that.
+  auto fields() { return std::tie(task, loss); }
 };
 
 /// From a client that wants a stored result. A Fetch or a Lost answers it.
