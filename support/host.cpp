@@ -33,6 +33,27 @@ std::optional<int> own_quota(const std::filesystem::path& folder) {
   return static_cast<int>(std::min<long long>((quota + period - 1) / period, INT_MAX));
 }
 
+struct ControlGroup {
+  std::filesystem::path root;
+  std::filesystem::path group;
+};
+
+/// Those of this process that may hold `controller`.
+std::vector<ControlGroup> control_groups(const std::string& controller) {
+  std::vector<ControlGroup> found;
+  std::ifstream groups("/proc/self/cgroup");
+  // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    if (controllers.empty() ||
+        ("," + controllers + ",").find("," + controller + ",") != std::string::npos) {
+      found.push_back({"/sys/fs/cgroup/" + controllers, path});
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -59,20 +80,36 @@ std::optional<int> quota_cores(const std::filesystem::path& root, std::filesyste
 
 int available_cores() {
   int cores = affinity_cores();
-  std::ifstream groups("/proc/self/cgroup");
-  // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
-      continue;
-    cores = std::min(cores, quota_cores("/sys/fs/cgroup/" + controllers, path).value_or(cores));
+  for (const auto& [root, group] : control_groups("cpu")) {
+    cores = std::min(cores, quota_cores(root, group).value_or(cores));
   }
   if (const char* text = std::getenv("SLURM_CPUS_PER_TASK")) {
     const long allocated = std::strtol(text, nullptr, 10);
     if (allocated > 0 && allocated < cores) cores = static_cast<int>(allocated);
   }
   return std::max(cores, 1);
+}
+
+std::optional<std::uint64_t> group_memory_bytes(const std::filesystem::path& root,
+                                                std::filesystem::path group) {
+  std::optional<std::uint64_t> least;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      // "max", which means no limit, fails to read as a number.
+      if (std::uint64_t bytes = 0; std::ifstream(root / group / name) >> bytes) {
+        least = std::min(bytes, least.value_or(bytes));
+      }
+    }
+    if (group.empty()) return least;
+  }
+}
+
+std::uint64_t available_memory_bytes() {
+  auto bytes = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  for (const auto& [root, group] : control_groups("memory")) {
+    bytes = std::min(bytes, group_memory_bytes(root, group).value_or(bytes));
+  }
+  return bytes;
 }
 
 }  // namespace kernelcast
