@@ -1,4 +1,4 @@
-// `kernelcast explain`: why a kernel last compiled, and where it is loaded now.
+// `kernelcast explain`: why a kernel last compiled, where it is loaded, and why tasks wait.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -32,6 +32,16 @@ const char* word_for(std::optional<wire::KernelState> state) {
   return *state == wire::KernelState::ready ? "loaded" : "declined";
 }
 
+std::string delays_text(const std::vector<wire::Delay>& delays) {
+  std::string text;
+  for (const wire::Delay& delay : delays) {
+    text += printable(fmt::format("{}: {} not started after {:.0f} s: {}", delay.kernel,
+                                  counted(delay.tasks, "task"), delay.waited_s, delay.reason)) +
+            '\n';
+  }
+  return text;
+}
+
 std::string cluster_text(const wire::Explanation& cluster) {
   if (!cluster.known) return "The cluster doesn't have it.\n";
   std::string text = cluster.names.empty()
@@ -39,6 +49,7 @@ std::string cluster_text(const wire::Explanation& cluster) {
                          : printable(fmt::format("The cluster has it, published as {}.",
                                                  fmt::join(cluster.names, ", "))) +
                                '\n';
+  text += delays_text(cluster.delays);
   if (cluster.workers.empty()) return text + "No workers\n";
   Rows rows{{"WORKER", "CPU", "STATE", "WHY"}};
   for (const auto& worker : cluster.workers) {
@@ -89,14 +100,22 @@ std::string json_of(const SourceHistory& history) {
                      history.previous_id ? json_string(history.previous_id->hex()) : "null");
 }
 
+std::string json_of(const std::vector<wire::Delay>& delays) {
+  return json_list(delays, [](const wire::Delay& delay) {
+    return fmt::format(R"({{"name": {}, "tasks": {}, "seconds": {:.3f}, "reason": {}}})",
+                       json_string(delay.kernel), delay.tasks, delay.waited_s,
+                       json_string(delay.reason));
+  });
+}
+
 std::string json_of(const wire::Explanation& cluster) {
   const auto workers = json_list(cluster.workers, [](const wire::Explanation::Worker& worker) {
     return fmt::format(R"({{"name": {}, "cpu": {}, "state": "{}", "reason": {}}})",
                        json_string(worker.name), json_string(worker.cpu), word_for(worker.state),
                        json_string(worker.reason));
   });
-  return fmt::format(R"({{"known": {}, "names": {}, "workers": {}}})", cluster.known,
-                     json_strings(cluster.names), workers);
+  return fmt::format(R"({{"known": {}, "names": {}, "workers": {}, "waiting": {}}})", cluster.known,
+                     json_strings(cluster.names), workers, json_of(cluster.delays));
 }
 
 std::string json_of(const Findings& findings) {
@@ -116,6 +135,15 @@ std::string json_of(const Findings& findings) {
 }  // namespace
 
 Exit explain_command(const Request& request) {
+  if (request.kernel.empty()) {
+    const std::vector<wire::Delay> delays = connect(request)->explain({}).delays;
+    if (request.json) {
+      print(fmt::format("{{\"waiting\": {}}}\n", json_of(delays)));
+    } else {
+      print(delays.empty() ? "No task is waiting.\n" : delays_text(delays));
+    }
+    return Exit::done;
+  }
   NamedKernel kernel(request);
   const KernelId& id = kernel.definition().id;
   Findings findings{kernel,

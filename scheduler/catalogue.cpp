@@ -147,7 +147,7 @@ void on_explain(State& state, const Client& client, const wire::Explain& request
       line.reason = holding->reason;
     }
   }
-  if (kernel != nullptr) reply.delays = delays_of(state, *kernel);
+  reply.delays = delays_of(state, request.id);
   state.mail[client.peer].add(std::move(reply));
 }
 

@@ -141,17 +141,20 @@ void report_delays(State& state) {
   }
 }
 
-std::vector<wire::Delay> delays_of(State& state, const Kernel& kernel) {
+std::vector<wire::Delay> delays_of(State& state, const Digest& kernel) {
+  const auto is_meant = [&](const Kernel& one) {
+    return kernel == Digest{} || kernel == one.identity.id;
+  };
   Findings findings;
   for (auto& [peer, client] : state.clients) {
-    const auto is_its = [&](const auto& lane) { return lane.second.kernel == &kernel; };
+    const auto is_its = [&](const auto& lane) { return is_meant(*lane.second.kernel); };
     if (std::ranges::none_of(client.lanes, is_its)) continue;
     find_queued(state, client, findings);
     find_blocked(client, findings);
   }
   std::vector<wire::Delay> delays;
   for (const auto& [key, finding] : findings) {
-    if (finding.kernel == &kernel) delays.push_back(finding.delay(state.now));
+    if (is_meant(*finding.kernel)) delays.push_back(finding.delay(state.now));
   }
   return delays;
 }

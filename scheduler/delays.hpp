@@ -9,7 +9,7 @@ namespace kernelcast::scheduler {
 /// nothing before `State::delays_due`, which it sets.
 void report_delays(State& state);
 
-/// Of all clients' tasks of the kernel, however briefly they have waited.
-std::vector<wire::Delay> delays_of(State& state, const Kernel& kernel);
+/// Of all clients' tasks, however briefly they have waited. An ID of zeros stands for any kernel.
+std::vector<wire::Delay> delays_of(State& state, const Digest& kernel);
 
 }  // namespace kernelcast::scheduler
