@@ -1,5 +1,6 @@
 #include "rig.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <fstream>
@@ -60,6 +61,14 @@ Network::Worker Rig::join(Member member) {
   const Network::Worker worker = network.add_worker(std::move(member));
   REQUIRE(eventually([&] { return client.status().workers.size() > before; }));
   return worker;
+}
+
+void Rig::await_kernels(std::uint64_t count) {
+  REQUIRE(eventually([&] {
+    return std::ranges::all_of(client.status().workers, [&](const Status::Worker& worker) {
+      return worker.compilations + worker.cache_loads == count;
+    });
+  }));
 }
 
 void Rig::kill(const Network::Worker& worker) {

@@ -60,6 +60,9 @@ T result_of(const Future<T>& future) {
 struct Rig {
   /// Returns once it has joined.
   Network::Worker join(Member member);
+  /// Returns once every worker has so many kernels ready. Until then a task may well leave its
+  /// inputs' host, rather than wait for a compiler.
+  void await_kernels(std::uint64_t count);
   /// Returns once the scheduler has noticed.
   void kill(const Network::Worker& worker);
   /// Has so many tasks read the value at the same time, and so each in a slot of its own.

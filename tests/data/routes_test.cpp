@@ -21,6 +21,7 @@ TEST_CASE_METHOD(Rig, "tasks run where their large inputs are") {
   for (const auto& value : values) value.wait();
 
   const auto sum = define_sum(client);
+  await_kernels(2);
   for (const std::size_t index : {2U, 2U, 0U, 1U, 0U, 2U, 1U}) {
     const auto total = client.submit(sum, values[index]);
     CHECK(result_of(total) == ramp_sum(0, large));
@@ -42,6 +43,7 @@ TEST_CASE_METHOD(Rig, "a task with inputs on two hosts runs beside the larger") 
   const auto b = join({"b", 2});
   const auto larger = client.submit(make_ramp.options({.threads = 2}), 1, 4 * large);
   larger.wait();
+  await_kernels(2);
 
   const auto total = client.submit(ends, smaller, larger);
   CHECK(result_of(total) == 5 * large);
@@ -104,20 +106,16 @@ TEST_CASE_METHOD(Rig, "a result whose only holder is killed is made again") {
   CHECK(runs.count() == 2);
 }
 
-TEST_CASE_METHOD(Rig, "a lost result whose input was freed fails its readers, and nothing else") {
+TEST_CASE_METHOD(Rig, "a lost result is made again although its input was freed") {
   const auto holder = join({"holder"});
-  const auto sum = define_sum(client);
   const auto value =
       client.submit(define_next(client), client.submit(define_ramp(client), 2, large));
   value.wait();
   kill(holder);
   join({"other"});
 
-  const auto total = client.submit(sum, value);
-  CHECK_THROWS_AS(result_of(total), ClusterError);
-  CHECK_THROWS_WITH(result_of(total), Catch::Contains("holder"));
-  CHECK_THROWS_AS(value.get(), ClusterError);
-  CHECK(result_of(client.submit(sum, ramp(0, large))) == ramp_sum(0, large));
+  CHECK(result_of(client.submit(define_sum(client), value)) == ramp_sum(3, large));
+  CHECK(is_ramp(value.get(), 3, large));
 }
 
 TEST_CASE_METHOD(Rig, "a result arrives whole although its holder is killed while sending it") {
