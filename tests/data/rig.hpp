@@ -9,6 +9,7 @@
 
 #include "harness/arrays.hpp"
 #include "harness/network.hpp"
+#include "harness/tally.hpp"
 #include "harness/usage.hpp"
 #include "harness/waiting.hpp"
 
@@ -26,36 +27,9 @@ constexpr long large = numbers_in(large_bytes);
 /// How many values of that size the bytes amount to, to the nearest tenth.
 double copies(std::uint64_t total_bytes, std::uint64_t value_bytes = large_bytes);
 
-/// A file to which kernels append a byte each time that they run.
-class Tally {
- public:
-  [[nodiscard]] std::string path() const { return folder_.path() / "tally"; }
-  [[nodiscard]] long count() const;
-  [[nodiscard]] bool reaches(long count) const;
-  void add() const;
-
- private:
-  TemporaryFolder folder_;
-};
-
-/// Gives a kernel's source `mark(tally, quorum)`, which adds to the tally and waits until that has
-/// reached the quorum.
-Source marking(const std::string& code);
-
 /// `meet(x, tally, quorum)` sums x, marks the tally, and returns the sum.
 using Meet = Kernel<long(NumbersIn, std::string_view, long)>;
 Meet define_meet(Client& client);
-
-/// `make(first, count, tally)` marks the tally and returns a ramp.
-using Make = Kernel<Numbers(long, long, std::string_view)>;
-Make define_make(Client& client);
-
-/// Like `get`, but fails the test if the future doesn't end in time.
-template <class T>
-T result_of(const Future<T>& future) {
-  if (!future.wait_for(std::chrono::seconds(60))) FAIL("a future did not end");
-  return future.get();
-}
 
 struct Rig {
   /// Returns once it has joined.
