@@ -33,6 +33,8 @@ struct Task {
   std::uint32_t threads = 1;
   std::uint16_t attempt = 0;
   bool cancelled = false;
+  bool suspect = false;  ///< A worker was lost while it had this task.
+  bool remnant = false;  ///< It came over an earlier connection, so its inputs may be gone.
   bool feeds = false;    ///< A later task of its batch needs its result.
   bool follows = false;  ///< It needs the result of an earlier task of its batch.
   std::uint64_t cost_ns = 0;
@@ -43,6 +45,7 @@ struct Task {
   /// In the envelope that `arguments` keeps alive.
   std::span<const wire::Reference> references;
 
+  [[nodiscard]] bool shares_batch() const { return threads == 1 && !suspect; }
   [[nodiscard]] ValueId result() const { return {client, id}; }
   [[nodiscard]] ValueId named_by(const wire::Reference& reference) const {
     return {client, reference.task};

@@ -22,8 +22,8 @@ bool BatchBuilder::fits(const Task& task, std::uint64_t budget_ns) const {
     if (value->place == Place::shelf) ++new_blobs;
   }
   if (batch_.tasks.empty()) return true;
-  return batch_.tasks.size() < max_batch_tasks && task.threads == 1 &&
-         batch_.tasks.front().threads == 1 &&
+  return batch_.tasks.size() < max_batch_tasks && task.shares_batch() &&
+         batch_.tasks.front().shares_batch() &&
          cost_ns_ + wire::queue_cost_ns(task.cost_ns, copied_bytes) <= budget_ns &&
          (new_blobs == 0 || blobs_ + new_blobs <= max_batch_blobs) &&
          (kernels_.size() < max_batch_kernels ||

@@ -1,11 +1,34 @@
 #include "worker/code_store.hpp"
 
+#include <algorithm>
+
 #include <boost/asio/post.hpp>
 
 #include "kernel_registry/libraries.hpp"
 #include "support/log.hpp"
 
 namespace kernelcast::worker {
+namespace {
+
+bool is_repeatable(const std::exception& error) {
+  return dynamic_cast<const LimitError*>(&error) != nullptr ||
+         (dynamic_cast<const CompileError*>(&error) != nullptr &&
+          dynamic_cast<const CompilerInterrupted*>(&error) == nullptr);
+}
+
+/// `cpu` is the level that this worker compiles for, or empty for its host's own CPU.
+bool needs_higher_level(const Bytes& body, const std::string& cpu) {
+  try {
+    const std::string needed = Requirements::from_options(unpack_body(body).options).min_cpu;
+    const std::vector<std::string> levels = HostCpu::detect().levels();
+    const auto lowest = std::ranges::find(levels, needed);
+    return !needed.empty() && (lowest == levels.end() || std::ranges::find(levels, cpu) < lowest);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 CodeStore::CodeStore(boost::asio::io_context& io, const std::filesystem::path& cache_dir,
                      const std::string& cpu, Deliver deliver,
@@ -13,6 +36,7 @@ CodeStore::CodeStore(boost::asio::io_context& io, const std::filesystem::path& c
     : io_(io),
       deliver_(std::move(deliver)),
       on_library_replaced_(std::move(on_library_replaced)),
+      cpu_(cpu),
       cache_(cache_dir, cpu, compiler_) {}
 
 CodeStore::~CodeStore() {
@@ -86,9 +110,11 @@ void CodeStore::build(const wire::Define& definition) {
       };
       post_with_code(definition, std::move(code), std::move(event));
     } catch (const std::exception& error) {
-      const bool repeatable = dynamic_cast<const CompileError*>(&error) != nullptr &&
-                              dynamic_cast<const CompilerInterrupted*>(&error) == nullptr;
+      const bool repeatable = is_repeatable(error);
+      const bool unsuited = repeatable && needs_higher_level(definition.body, cpu_);
       post([=, reason = std::string(error.what())](Kernels& kernels) {
+        if (unsuited) return kernels.on_unsuited(ref, reason);
+
         kernels.on_build_failed(ref, reason, repeatable);
       });
     }

@@ -53,6 +53,7 @@ class CodeStore final : public Compilers {
   Deliver deliver_;
   std::function<void()> on_library_replaced_;
   std::unordered_map<std::string, Digest> known_files_;
+  std::string cpu_;
   CompilerClient compiler_;
   NativeCache cache_;
   std::unordered_map<KernelRef, Code> code_;

@@ -1,12 +1,24 @@
 #include "worker/core.hpp"
 
+#include <algorithm>
+
 #include "support/overloaded.hpp"
+#include "wire/limits.hpp"
 
 namespace kernelcast::worker {
+namespace {
+
+bool brings_work(const wire::Message& message) {
+  return std::holds_alternative<wire::Tasks>(message) ||
+         std::holds_alternative<wire::Claim>(message) ||
+         std::holds_alternative<wire::Define>(message);
+}
+
+}  // namespace
 
 Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners)
-    : runners_(runners),
-      kernels_(compilers, outbox_),
+    : hello_(hello),
+      kernels_(compilers, outbox_, [&runners](KernelRef kernel) { runners.let_go(kernel); }),
       values_(storage, outbox_),
       slots_(hello.slots, runners, values_, outbox_) {
   outbox_.add(hello);
@@ -15,33 +27,79 @@ Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storag
 void Core::on_envelope(const Bytes& envelope, Time now) {
   for (ByteReader reader(envelope.span()); !reader.done() && phase_ != Phase::dismissed;) {
     const wire::Received received = wire::read_message(reader);
-    std::visit(
-        Overloaded{[&](const wire::Tasks& head) {
-                     if (!kernels_.ready(head.kernel))
-                       throw FormatError("a task's kernel is missing");
-                     slots_.on_tasks(head, envelope.slice(received.records), now);
-                   },
-                   [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records); },
-                   [&](const wire::Define& definition) { kernels_.on_define(definition); },
-                   [&](const wire::Forget& forget) {
-                     kernels_.on_forget(forget.kernel);
-                     runners_.let_go(forget.kernel);
-                   },
-                   [&](const wire::Unheld& unheld) { runners_.let_go(unheld.kernel); },
-                   [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
-                   [&](const wire::Put& put) { values_.on_put(put); },
-                   [&](const wire::Free& head) { values_.on_free(head, received.records); },
-                   [&](const wire::Fetch& fetch) { values_.on_fetch(fetch); },
-                   [&](const wire::Push& push) { values_.on_push(push.value, scheduler_); },
-                   [&](const wire::Hash& hash) { values_.on_hash(hash.value); },
-                   [&](const wire::Welcome& welcome) {
-                     scheduler_ = welcome.location;
-                     phase_ = Phase::working;
-                   },
-                   [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },
-                   [&](const auto& /*other*/) { wire::throw_unexpected(received.message); }},
-        received.message);
+    if (phase_ != Phase::draining || !brings_work(received.message)) {
+      on_message(received, envelope, now);
+    }
   }
+  // This needs no timer: kept kernels are in nobody's way while nothing comes.
+  if (kernels_named_by_ && now >= *kernels_named_by_) {
+    kernels_named_by_.reset();
+    kernels_.let_go_of_unnamed();
+  }
+}
+
+void Core::on_message(const wire::Received& received, const Bytes& envelope, Time now) {
+  std::visit(
+      Overloaded{[&](wire::Tasks head) {
+                   const auto kernel = kernels_.find_ready(head.kernel);
+                   if (!kernel) throw FormatError("a task's kernel is missing");
+                   head.kernel = *kernel;
+                   slots_.on_tasks(head, envelope.slice(received.records), now);
+                 },
+                 [&](const wire::Claim& claim) { slots_.on_claim(claim); },
+                 [&](const wire::Cancel& head) { slots_.on_cancel(head, received.records); },
+                 [&](const wire::Define& definition) { kernels_.on_define(definition); },
+                 [&](const wire::Forget& forget) { kernels_.on_forget(forget.kernel); },
+                 [&](const wire::Unheld& unheld) { kernels_.on_unheld(unheld.kernel); },
+                 [&](const wire::Urge& urge) { kernels_.on_urge(urge.kernel); },
+                 [&](const wire::Put& put) { values_.on_put(put); },
+                 [&](const wire::Free& head) {
+                   values_.on_free(head, received.records);
+                   slots_.on_free(head, received.records);
+                 },
+                 [&](const wire::Fetch& fetch) { values_.on_fetch(fetch); },
+                 [&](const wire::Push& push) {
+                   if (!terms_) wire::throw_unexpected(received.message);
+                   values_.on_push(push.value, terms_->location);
+                 },
+                 [&](const wire::Hash& hash) { values_.on_hash(hash.value); },
+                 [&](const wire::StatusRequest& probe) { outbox_.add(wire::Done{probe.request}); },
+                 [&](const wire::Welcome& welcome) { on_welcome(welcome, now); },
+                 [&](const wire::Goodbye&) { phase_ = Phase::dismissed; },
+                 [&](const auto& /*other*/) { wire::throw_unexpected(received.message); }},
+      received.message);
+}
+
+void Core::on_welcome(const wire::Welcome& welcome, Time now) {
+  terms_ = welcome;
+  connected_ = true;
+  kernels_named_by_ = now + wire::remnant_patience;
+  if (phase_ == Phase::joining) phase_ = Phase::working;
+}
+
+void Core::start_over(Time /*now*/) {
+  connected_ = false;
+  outbox_.take();
+  if (phase_ == Phase::draining) phase_ = Phase::dismissed;
+  if (phase_ == Phase::dismissed) return;
+  phase_ = Phase::joining;
+  kernels_named_by_.reset();
+  kernels_.start_over();
+
+  ++hello_.generation;
+  wire::WorkerHello hello = hello_;
+  hello.remnants = values_.start_over();
+  std::ranges::copy(slots_.start_over(), std::back_inserter(hello.remnants));
+  std::ranges::sort(hello.remnants, {}, &wire::Remnant::value);
+  outbox_.add(std::move(hello));
+}
+
+void Core::drain(Time /*now*/) {
+  if (phase_ == Phase::joining) return leave();
+  if (phase_ != Phase::working) return;
+  phase_ = Phase::draining;
+  slots_.drop_tasks();
+  outbox_.add(wire::Drain{});
 }
 
 void Core::leave() {

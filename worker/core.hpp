@@ -11,14 +11,25 @@ namespace kernelcast::worker {
 /// those from runners to `slots()`.
 class Core {
  public:
-  enum class Phase : std::uint8_t { joining, working, dismissed };
+  enum class Phase : std::uint8_t { joining, working, draining, dismissed };
 
   Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners);
 
   /// Throws an Error if the scheduler breaks the protocol.
   void on_envelope(const Bytes& envelope, Time now);
-  /// Tells the scheduler, which runs the unfinished tasks elsewhere.
+  /// The connection was lost, or an attempt failed. The outbox then holds a new hello, for a new
+  /// connection. A worker that was draining is dismissed instead.
+  void start_over(Time now);
+  /// Hands back its tasks, and is dismissed once the scheduler has the values that only it had. One
+  /// that isn't connected leaves at once.
+  void drain(Time now);
+  /// At once. Tells the scheduler, which runs the unfinished tasks elsewhere.
   void leave();
+
+  /// From a Welcome until `start_over`.
+  [[nodiscard]] bool connected() const { return connected_; }
+  /// The latest.
+  [[nodiscard]] const std::optional<wire::Welcome>& terms() const { return terms_; }
 
   Kernels& kernels() { return kernels_; }
   Values& values() { return values_; }
@@ -27,12 +38,19 @@ class Core {
   [[nodiscard]] Phase phase() const { return phase_; }
 
  private:
-  Runners& runners_;
+  void on_message(const wire::Received& received, const Bytes& envelope, Time now);
+  void on_welcome(const wire::Welcome& welcome, Time now);
+
+  wire::WorkerHello hello_;
+
   wire::Outbox outbox_;
   Kernels kernels_;
   Values values_;
   Slots slots_;
-  wire::Location scheduler_;
+  std::optional<wire::Welcome> terms_;
+  bool connected_ = false;
+  /// When the present scheduler will have named all the kept kernels that it has a use for.
+  std::optional<Time> kernels_named_by_;
   Phase phase_ = Phase::joining;
 };
 

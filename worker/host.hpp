@@ -38,12 +38,14 @@ class Storage {
   ~Storage() = default;
 };
 
-/// No call waits, and none calls back into the state machine.
+/// No call waits, and none calls back into the state machine. Here and in Runners, kernels go by
+/// the worker's own numbers, which outlast a connection.
 class Compilers {
  public:
   /// Is answered by `on_cache_hit` or `on_cache_miss`.
   virtual void look_up(const wire::Define& definition) = 0;
-  /// Is answered by `on_built` or `on_build_failed`, perhaps after `on_build_waiting`.
+  /// Is answered by `on_built`, `on_build_failed` or `on_unsuited`, perhaps after
+  /// `on_build_waiting`.
   virtual void build(const wire::Define& definition) = 0;
   /// Lets go of the code that either of those found.
   virtual void drop(KernelRef kernel) = 0;

@@ -2,18 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 
 namespace kernelcast::worker {
-
-/// The host's memory, or its control group's limit if that is less.
-std::uint64_t available_memory_bytes();
-
-/// The tightest memory limit of the control group `group` and those above it, in the hierarchy
-/// mounted at `root`. Both versions of control groups are understood.
-std::optional<std::uint64_t> group_memory_bytes(const std::filesystem::path& root,
-                                                std::filesystem::path group);
 
 /// How `--memory` is divided. A quarter is left for the results that are being written. Runners'
 /// spare segments and mappings may take half, but only while the shelf has no use for it.

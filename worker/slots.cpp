@@ -33,6 +33,7 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
               .rows = record.rows,
               .threads = head.options.threads,
               .attempt = record.attempt,
+              .suspect = head.options.losses > 0,
               .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
               .timeout_s = head.options.timeout_s,
               .arrived = now,
@@ -40,6 +41,7 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
               .arguments = records.slice(record.arguments),
               .references = {reinterpret_cast<const wire::Reference*>(record.references.data()),
                              record.references.size() / sizeof(wire::Reference)}};
+    if (!unclaimed_.empty() && take_for_remnant(task)) continue;
     if (values_.has_inputs_of(task)) {
       enqueue(std::move(task));
     } else {
@@ -54,16 +56,22 @@ void Slots::on_cancel(const wire::Cancel& head, ByteSpan records) {
     const auto id = reader.get<wire::TaskId>();
     if (!values_.held().take({head.client, id})) ids.push_back(id);
   }
-  if (ids.empty()) return;
   std::ranges::sort(ids);
+  cancel(head.client, ids);
+}
+
+void Slots::cancel(wire::ClientId client, std::span<const wire::TaskId> ids) {
+  if (ids.empty()) return;
+  for (const wire::TaskId id : ids) unclaimed_.erase({client, id});
+
   const auto named = [&](const Task& task) {
-    return task.client == head.client && std::ranges::binary_search(ids, task.id);
+    return task.client == client && std::ranges::binary_search(ids, task.id);
   };
 
   for (SlotIndex index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
     bool affected = false;
-    for (Task& task : std::span(slot.batch.tasks).subspan(slot.reported)) {
+    for (Task& task : slot.unreported()) {
       if (named(task)) task.cancelled = affected = true;
     }
     if (!affected || slot.phase == Phase::killed) continue;
@@ -168,6 +176,7 @@ void Slots::enqueue_released(Time now) {
 
 void Slots::requeue(Task&& task) {
   if (task.cancelled) return;
+  if (task.remnant) return give_up(task);
   task.feeds = task.follows = false;
   if (!values_.has_inputs_of(task)) return values_.hold(std::move(task));
   queue_cost_ns_ += task.cost_ns;
@@ -229,19 +238,29 @@ void Slots::report(Slot& slot, const Runners::Result& result) {
   const float queued_s = seconds_between(task.arrived, slot.batch_began) + slot.reported_run_s;
   slot.reported_run_s += result.run_s;
   if (task.cancelled) return;
+  if (task.remnant) return report_remnant(task, result, queued_s);
   // The scheduler never hears of a result before those of its inputs, of which one may be dropped.
   if (task.follows && (result.skipped || !values_.has_inputs_of(task))) {
     return requeue(std::move(task));
   }
-  const bool kept = values_.on_result(task, result);
-  outbox_.add(wire::Results{task.client}, wire::ResultRecord{.task = task.id,
-                                                             .attempt = task.attempt,
+  send_result(task.result(), task.attempt, result, queued_s, task.feeds);
+}
+
+void Slots::send_result(ValueId name, std::uint16_t attempt, const Runners::Result& result,
+                        float queued_s, bool feeds) {
+  const bool kept = values_.on_result(name, feeds, result);
+  outbox_.add(wire::Results{name.client}, wire::ResultRecord{.task = name.task,
+                                                             .attempt = attempt,
                                                              .outcome = result.outcome,
                                                              .queued_s = queued_s,
                                                              .run_s = result.run_s,
                                                              .payload = result.payload,
                                                              .output = bytes_of(result.output),
                                                              .kept = kept});
+}
+
+void Slots::send_back(ValueId name, std::uint16_t attempt) {
+  outbox_.add(wire::Returned{name.client}, wire::TaskRecord{.task = name.task, .attempt = attempt});
 }
 
 void Slots::report_death(SlotIndex index, Failure failure, Time now) {
@@ -270,10 +289,7 @@ void Slots::kill(SlotIndex index) {
 }
 
 void Slots::return_queue() {
-  for (const Task& task : std::exchange(queue_, {})) {
-    outbox_.add(wire::Returned{task.client},
-                wire::TaskRecord{.task = task.id, .attempt = task.attempt});
-  }
+  for (const Task& task : std::exchange(queue_, {})) send_back(task.result(), task.attempt);
   queue_cost_ns_ = 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,12 +24,23 @@ class Slots {
   /// No slot takes a task before its first `on_runner_idle`.
   Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox);
 
+  /// `head` names its kernel by the worker's own number.
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
   void on_cancel(const wire::Cancel& head, ByteSpan records);
   /// The runner has just started, or has finished its batch.
   void on_runner_idle(SlotIndex index);
   /// `crash` is what to report for the task that it was on.
   void on_runner_died(SlotIndex index, const Failure& crash, Time now);
+
+  /// Drops the tasks that haven't started, and lists the others. None of those is reported before
+  /// its Claim. Comes after `Values::start_over`.
+  std::vector<wire::Remnant> start_over();
+  /// A task that isn't here any more is Returned.
+  void on_claim(const wire::Claim& claim);
+  /// Cancels those that are unclaimed remnants.
+  void on_free(const wire::Free& head, ByteSpan records);
+  /// Reports the tasks that have finished, and drops all others.
+  void drop_tasks();
 
   /// Starts batches, and acts on whatever is overdue.
   void advance(Time now);
@@ -52,11 +64,31 @@ class Slots {
     float reported_run_s = 0;
     Time batch_began;
     Time last_began;  ///< Once sealed: when its last task began, at the earliest.
-    /// Runners in a row that died with a batch before they started on it.
+                      /// Runners in a row that died with a batch before they started on it.
     int false_starts = 0;
+
+    std::span<Task> unreported() { return std::span(batch.tasks).subspan(reported); }
   };
 
+  /// What came of an unclaimed remnant.
+  struct Ending {
+    Runners::Result result;  ///< But for its payload.
+    Bytes payload;
+    float queued_s = 0;
+  };
+
+  /// `ids` is sorted.
+  void cancel(wire::ClientId client, std::span<const wire::TaskId> ids);
+  /// Of a task that was sent again. False if it has to run afresh.
+  bool take_for_remnant(const Task& task);
+  void report_remnant(const Task& task, const Runners::Result& result, float queued_s);
+  /// Of a remnant that turns out not to have run.
+  void give_up(const Task& task);
+  void send_result(ValueId name, std::uint16_t attempt, const Runners::Result& result,
+                   float queued_s, bool feeds = false);
+  void send_back(ValueId name, std::uint16_t attempt);
   void enqueue(Task&& task);
+
   void enqueue_released(Time now);
   /// Ahead of the queue, unless it must be held again.
   void requeue(Task&& task);
@@ -81,6 +113,7 @@ class Slots {
   std::size_t borrowed_ = 0;     ///< So many of those must stay idle.
   std::deque<Task> queue_;
   std::uint64_t queue_cost_ns_ = 0;
+  std::map<ValueId, std::optional<Ending>> unclaimed_;  ///< Empty for one that still runs.
 };
 
 }  // namespace kernelcast::worker

@@ -19,51 +19,79 @@ void Values::on_free(const wire::Free& head, ByteSpan records) {
 }
 
 void Values::on_fetch(const wire::Fetch& fetch) {
-  if (fetches_.contains(fetch.value)) return;
-  if (values_.contains(fetch.value)) return outbox_.add(wire::Moved{fetch.value});
-  fetches_[fetch.value] = ++last_ticket_;
+  const Value* found = find(fetch.value);
+  // It supersedes one under way, whose source has been given up.
+  if (fetches_.erase(fetch.value) != 0 && (found == nullptr || found->place != Place::shelf)) {
+    storage_.drop(fetch.value);
+  }
+  if (found != nullptr) return outbox_.add(wire::Moved{fetch.value});
+  fetches_[fetch.value] = {++last_ticket_, fetch.size_bytes};
   storage_.fetch(fetch, last_ticket_);
 }
 
 void Values::on_push(ValueId value, const wire::Location& scheduler) {
-  const Value* found = find(value);
-  if (found != nullptr && found->place == Place::shelf) return storage_.push(value, scheduler);
-  outbox_.add(wire::Moved{value, "the worker doesn't have that value"});
+  const auto found = values_.find(value);
+  if (found == values_.end() || found->second.place != Place::shelf) {
+    return outbox_.add(wire::Moved{value, "the worker doesn't have that value"});
+  }
+  found->second.pushed = true;
+  storage_.push(value, scheduler);
 }
 
 void Values::on_hash(ValueId value) {
-  const Value* found = find(value);
-  if (found == nullptr) return;
-  if (found->place == Place::shelf) return storage_.hash(value);
-  on_hashed(value, store::content_digest(found->content.span()));
+  const auto found = values_.find(value);
+  if (found == values_.end()) return;
+  found->second.hashed = true;
+  if (found->second.place == Place::shelf) return storage_.hash(value);
+  on_hashed(value, store::content_digest(found->second.content.span()));
+}
+
+std::vector<wire::Remnant> Values::start_over() {
+  held_ = {};
+  reported_ = {};
+  for (const auto& [name, arrival] : std::exchange(fetches_, {})) {
+    // A task here may have made it meanwhile.
+    values_.erase(name);
+    storage_.drop(name);
+  }
+  std::erase_if(values_, [](const auto& entry) { return entry.second.place != Place::shelf; });
+  std::vector<wire::Remnant> remnants;
+  for (auto& [name, value] : values_) {
+    value.pushed = value.hashed = false;
+    remnants.push_back({.value = name, .size_bytes = value.size_bytes});
+  }
+  return remnants;
 }
 
 void Values::on_fetched(ValueId value, Storage::Ticket ticket, const std::string& trouble) {
   const auto fetch = fetches_.find(value);
-  if (fetch == fetches_.end() || fetch->second != ticket) return;
+  if (fetch == fetches_.end() || fetch->second.ticket != ticket) return;
+  if (trouble.empty()) add(value, {.place = Place::shelf, .size_bytes = fetch->second.size_bytes});
   fetches_.erase(fetch);
-  if (trouble.empty()) add(value, {Place::shelf});
   report_counts();
   outbox_.add(wire::Moved{value, trouble});
 }
 
 void Values::on_push_failed(ValueId value, const std::string& trouble) {
-  if (values_.contains(value)) outbox_.add(wire::Moved{value, trouble});
+  const Value* found = find(value);
+  if (found != nullptr && found->pushed) outbox_.add(wire::Moved{value, trouble});
 }
 
 void Values::on_hashed(ValueId value, const Digest& content) {
-  if (values_.contains(value)) outbox_.add(wire::Hashed{value, content});
+  const Value* found = find(value);
+  if (found != nullptr && found->hashed) outbox_.add(wire::Hashed{value, content});
 }
 
-bool Values::on_result(const Task& task, const Runners::Result& result) {
+bool Values::on_result(ValueId name, bool feeds, const Runners::Result& result) {
   if (result.outcome == wire::Outcome::stored) {
-    storage_.keep(task.result(), result.blob);
-    add(task.result(), {Place::shelf});
+    storage_.keep(name, result.blob);
+    add(name,
+        {.place = Place::shelf, .size_bytes = ByteReader(result.payload).get<std::uint64_t>()});
     report_counts();
   }
-  const bool kept = result.outcome == wire::Outcome::value &&
-                    (task.feeds || held_.waiting_for(task.result()) != nullptr);
-  if (kept) add(task.result(), {Place::memory, Bytes::copy_of(result.payload)});
+  const bool kept =
+      result.outcome == wire::Outcome::value && (feeds || held_.waiting_for(name) != nullptr);
+  if (kept) add(name, {Place::memory, Bytes::copy_of(result.payload)});
   return kept;
 }
 
@@ -89,6 +117,8 @@ void Values::add(ValueId name, Value value) {
   Value& entry = values_[name];
   // A task that ran twice may have given a large result and then a small one.
   if (entry.place == Place::shelf && value.place != Place::shelf) storage_.drop(name);
+  value.pushed = entry.pushed;
+  value.hashed = entry.hashed;
   entry = std::move(value);
   held_.on_arrived(name);
 }

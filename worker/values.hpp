@@ -16,7 +16,11 @@ class Values {
  public:
   struct Value {
     Place place = Place::memory;
-    Bytes content;  ///< If it is in `memory`.
+    Bytes content;                 ///< If it is in `memory`.
+    std::uint64_t size_bytes = 0;  ///< If it is on the `shelf`.
+    /// Whether the present connection has asked for that, and so may be told of it.
+    bool pushed = false;
+    bool hashed = false;
   };
 
   Values(Storage& storage, wire::Outbox& outbox) : storage_(storage), outbox_(outbox) {}
@@ -27,6 +31,9 @@ class Values {
   void on_push(ValueId value, const wire::Location& scheduler);
   void on_hash(ValueId value);
 
+  /// Drops all but the large values, and lists those.
+  std::vector<wire::Remnant> start_over();
+
   // These three may come for a value that has been freed meanwhile.
 
   /// `trouble` is empty if it is on the shelf.
@@ -35,7 +42,7 @@ class Values {
   void on_hashed(ValueId value, const Digest& content);
 
   /// Comes just before the result is sent. Tells whether it is a small one that is `kept`.
-  bool on_result(const Task& task, const Runners::Result& result);
+  bool on_result(ValueId name, bool feeds, const Runners::Result& result);
   /// Sends a DepotReport, if there is news.
   void report_counts();
 
@@ -53,12 +60,17 @@ class Values {
   [[nodiscard]] bool crowded() const { return storage_.crowded(); }
 
  private:
+  struct Arrival {
+    Storage::Ticket ticket = 0;
+    std::uint64_t size_bytes = 0;
+  };
+
   void add(ValueId name, Value value);
 
   Storage& storage_;
   wire::Outbox& outbox_;
   std::unordered_map<ValueId, Value, ValueIdHash> values_;
-  std::unordered_map<ValueId, Storage::Ticket, ValueIdHash> fetches_;
+  std::unordered_map<ValueId, Arrival, ValueIdHash> fetches_;
   Storage::Ticket last_ticket_ = 0;
   HeldTasks held_;
   wire::DepotCounts reported_;

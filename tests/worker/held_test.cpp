@@ -104,7 +104,7 @@ TEST_CASE("followers that get no small value go on as any dependant would") {
   rig.endings[2] = rig.endings[3] = {.skipped = true};
 
   SECTION("a large one") {
-    rig.endings[1] = {Outcome::stored};
+    rig.endings[1] = stored();
     rig.complete(0);
     rig.inbox.take<wire::DepotReport>();
     CHECK(rig.runners[0].batch == Ids{2, 3});

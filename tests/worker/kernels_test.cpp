@@ -12,7 +12,7 @@ using wire::KernelState;
 namespace {
 
 struct Rig final : Compilers {
-  void look_up(const wire::Define& /*definition*/) override {}
+  void look_up(const wire::Define& definition) override { last_number = definition.kernel; }
   void build(const wire::Define& definition) override {
     builds.push_back(static_cast<int>(definition.kernel));
   }
@@ -21,7 +21,7 @@ struct Rig final : Compilers {
 
   void define_uncached(std::uint32_t ref) {
     kernels.on_define({KernelRef{ref}});
-    kernels.on_cache_miss(KernelRef{ref});
+    kernels.on_cache_miss(last_number);
   }
 
   wire::KernelReport last_report() {
@@ -32,10 +32,11 @@ struct Rig final : Compilers {
     return report;
   }
 
+  KernelRef last_number{};
   std::vector<int> builds;
   std::vector<int> dropped;
   wire::Outbox outbox;
-  Kernels kernels{*this, outbox};
+  Kernels kernels{*this, outbox, [](KernelRef /*number*/) {}};
 };
 
 }  // namespace
@@ -61,7 +62,7 @@ TEST_CASE("a cached kernel is ready while another compiles") {
   CHECK(report.state == KernelState::ready);
   CHECK(report.counts.cache_loads == 1);
   CHECK(report.counts.definitions_received == 2);
-  CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
+  CHECK_FALSE(rig.kernels.find_ready(KernelRef{1}));
 }
 
 TEST_CASE("only a failure that would repeat is final") {
@@ -72,12 +73,20 @@ TEST_CASE("only a failure that would repeat is final") {
     CHECK(rig.last_report().state == KernelState::declined);
     CHECK(rig.builds == std::vector{1});
   }
+  SECTION("a CPU level that is too low") {
+    rig.define_uncached(2);
+    rig.kernels.on_unsuited(KernelRef{1}, "too old");
+    const auto report = rig.last_report();
+    CHECK(report.state == KernelState::unsuited);
+    CHECK(report.reason == "too old");
+    CHECK(rig.builds == std::vector{1, 2});
+  }
   SECTION("a killed compiler") {
     rig.kernels.on_build_failed(KernelRef{1}, "killed", false);
     rig.kernels.on_build_failed(KernelRef{1}, "killed", false);
     CHECK(rig.last_report().state == KernelState::interrupted);
     rig.define_uncached(1);
-    CHECK(rig.builds == std::vector{1, 1, 1});
+    CHECK(rig.builds == std::vector{1, 1, 2});
   }
 }
 
@@ -89,7 +98,7 @@ TEST_CASE("a forgotten kernel isn't compiled and its late code is dropped") {
   rig.dropped.clear();
   rig.kernels.on_built(KernelRef{1}, true, "new", {});
   CHECK(rig.dropped == std::vector{1});
-  CHECK_FALSE(rig.kernels.ready(KernelRef{1}));
+  CHECK_FALSE(rig.kernels.find_ready(KernelRef{1}));
   CHECK(rig.builds == std::vector{1, 3});
 }
 

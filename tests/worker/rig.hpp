@@ -1,4 +1,4 @@
-// The worker's state machine for tasks and values, with pretended runners, storage and time.
+// The worker's state machine, with pretended compilers, runners, storage and time.
 #pragma once
 
 #include <map>
@@ -6,11 +6,32 @@
 
 #include "harness/letters.hpp"
 #include "wire/limits.hpp"
-#include "worker/slots.hpp"
+#include "worker/core.hpp"
 
 namespace kernelcast::testing {
 
 inline wire::ValueId value(wire::TaskId task) { return {{}, task}; }
+
+/// A large result, of a mebibyte.
+inline worker::Runners::Result stored() {
+  static constexpr std::uint64_t size_bytes = wire::mebibyte;
+  return {wire::Outcome::stored, as_bytes(std::span(&size_bytes, 1))};
+}
+
+/// Its lists hold the worker's numbers for kernels.
+struct PretendedCompilers final : worker::Compilers {
+  void look_up(const wire::Define& definition) override {
+    looked_up.push_back(static_cast<int>(definition.kernel));
+  }
+  void build(const wire::Define& definition) override {
+    builds.push_back(static_cast<int>(definition.kernel));
+  }
+  void drop(wire::KernelRef kernel) override { dropped.push_back(static_cast<int>(kernel)); }
+
+  std::vector<int> looked_up;
+  std::vector<int> builds;
+  std::vector<int> dropped;
+};
 
 struct PretendedStorage final : worker::Storage {
   void keep(wire::ValueId name, store::Blob /*blob*/) override {
@@ -55,8 +76,27 @@ class Rig final : worker::Runners {
   /// Tasks expected to take this long never share a batch.
   static constexpr std::uint64_t long_ns = 4'000'000;
 
-  explicit Rig(SlotIndex count = 1) : runners(count), slots(count, *this, values, outbox_) {
+  explicit Rig(SlotIndex count = 1)
+      : runners(count),
+        core({.name = "w", .slots = count, .instance = 77}, compilers, storage, *this) {
     for (SlotIndex slot = count; slot-- > 0;) slots.on_runner_idle(slot);
+    tell(wire::Welcome{});
+    inbox.take<wire::WorkerHello>();
+  }
+
+  /// As the scheduler.
+  template <class Head, class... Records>
+  void tell(const Head& head, const Records&... records) {
+    core.on_envelope(envelope_with(head, records...), now);
+    pass({});
+  }
+
+  /// Loses the connection, and is welcomed on another. Returns its hello there.
+  wire::WorkerHello reconnect() {
+    inbox.clear();
+    core.start_over(now);
+    tell(wire::Welcome{});
+    return inbox.take<wire::WorkerHello>();
   }
 
   void submit(wire::TaskId first, wire::TaskId last, std::uint64_t expected_ns = 1000,
@@ -129,15 +169,21 @@ class Rig final : worker::Runners {
   void pass(Clock::duration time) {
     now += time;
     slots.advance(now);
-    inbox.deliver(outbox_);
+    inbox.deliver(core.outbox());
   }
 
   Time now;
   Inbox inbox;
   std::vector<Runner> runners;
   PretendedStorage storage;
+  PretendedCompilers compilers;
+  std::vector<int> let_go_of;
+
   /// How tasks end, each once. Others give a small value.
   std::map<wire::TaskId, Result> endings;
+  worker::Core core;
+  worker::Values& values = core.values();
+  worker::Slots& slots = core.slots();
 
  private:
   void start(SlotIndex slot, const worker::Batch& batch) override {
@@ -157,13 +203,7 @@ class Rig final : worker::Runners {
   }
   std::string last_output(SlotIndex slot) override { return runners[slot].last_output; }
   void kill(SlotIndex slot) override { runners[slot].killed = true; }
-  void let_go(wire::KernelRef /*kernel*/) override {}
-
-  wire::Outbox outbox_;
-
- public:
-  worker::Values values{storage, outbox_};
-  worker::Slots slots;
+  void let_go(wire::KernelRef kernel) override { let_go_of.push_back(static_cast<int>(kernel)); }
 };
 
 }  // namespace kernelcast::testing

@@ -39,7 +39,7 @@ TEST_CASE("a batch has only so many large values unless one task needs them") {
 
 TEST_CASE("a large result stays until its Free and is counted before it is announced") {
   Rig rig;
-  rig.endings[1] = {Outcome::stored};
+  rig.endings[1] = stored();
   rig.submit(1, 1);
   rig.complete(0);
   CHECK(rig.inbox.take<wire::DepotReport>().counts.memory_bytes == wire::mebibyte);
@@ -54,7 +54,7 @@ TEST_CASE("a large result stays until its Free and is counted before it is annou
 
 TEST_CASE("a cancelled task's result is dropped") {
   Rig rig;
-  rig.endings[1] = {Outcome::stored};
+  rig.endings[1] = stored();
   rig.submit(1, 2);
   rig.reach(0, 1);
   rig.cancel(1);
@@ -62,13 +62,15 @@ TEST_CASE("a cancelled task's result is dropped") {
   CHECK(rig.storage.shelf.empty());
 }
 
-TEST_CASE("a fetch is answered once and may be tried again after trouble") {
+TEST_CASE("only the latest fetch is answered, and it may be tried again after trouble") {
   Rig rig;
   rig.submit_graph({{2, {1}}});
   rig.values.on_fetch({value(1)});
   rig.values.on_fetch({value(1)});
-  REQUIRE(rig.storage.tickets.size() == 1);
-  rig.values.on_fetched(value(1), rig.storage.tickets[0], "no route");
+  REQUIRE(rig.storage.tickets.size() == 2);
+  CHECK(rig.storage.dropped == Ids{1});
+  rig.values.on_fetched(value(1), rig.storage.tickets[0], "superseded");
+  rig.values.on_fetched(value(1), rig.storage.tickets[1], "no route");
   rig.pass({});
   CHECK(rig.inbox.take<wire::Moved>().trouble == "no route");
   CHECK(rig.runners[0].batch.empty());
@@ -78,7 +80,7 @@ TEST_CASE("a fetch is answered once and may be tried again after trouble") {
   rig.values.on_fetch({value(1)});
   rig.pass({});
   CHECK(rig.inbox.take<wire::Moved>().trouble.empty());
-  CHECK(rig.storage.tickets.size() == 2);
+  CHECK(rig.storage.tickets.size() == 3);
 }
 
 TEST_CASE("the end of a fetch that crossed a Free is not taken for a later fetch's") {
