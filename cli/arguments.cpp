@@ -30,6 +30,8 @@ struct Wanted {
   auto reading(Read read) const {
     try {
       return read();
+    } catch (const LimitError& error) {
+      throw LimitError(fmt::format("argument {}: {}", part.name, error.what()));
     } catch (const Error& error) {
       throw ArgumentError(fmt::format("argument {}: {}", part.name, error.what()));
     }

@@ -41,6 +41,9 @@ Value CellReader::read_value(std::size_t row, std::size_t column, const Type& ty
   Value value;
   try {
     value = cli::read_value(table_.cell(row, column).text(cell_scratch_), type);
+  } catch (const LimitError& error) {
+    throw LimitError(
+        fmt::format("{}: {}", table_.place(table_.row_number(row), column), error.what()));
   } catch (const ArgumentError& error) {
     refuse(row, column, error.what());
   }

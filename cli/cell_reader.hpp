@@ -9,7 +9,7 @@
 
 namespace kernelcast::cli {
 
-/// Every error is an ArgumentError that starts with the cell's place.
+/// Every error is an ArgumentError or a LimitError that starts with the cell's place.
 class CellReader {
  public:
   /// `table` outlives this.

@@ -3,9 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include <kernelcast/error.hpp>
+
 #include "cli/text.hpp"
 
 namespace kernelcast::cli {
+namespace {
+
+constexpr std::size_t max_columns = std::size_t{1} << 22;
+
+}  // namespace
 
 std::string_view Cell::text(std::string& scratch) const {
   if (!is_quoted()) return raw;
@@ -69,6 +78,10 @@ bool CsvScanner::next(Row& row) {
   row.fault = {};
   row.cells.push_back(next_cell(row));
   while (at_ < text_.size() && text_[at_] == delimiter_) {
+    if (row.cells.size() == max_columns) {
+      throw LimitError(
+          fmt::format("row {} of the table has over {} cells", row.number, max_columns));
+    }
     ++at_;
     row.cells.push_back(next_cell(row));
   }

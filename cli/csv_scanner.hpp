@@ -37,7 +37,7 @@ class CsvScanner {
  public:
   CsvScanner(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
 
-  /// Overwrites `row` with the next one. False at the end.
+  /// Overwrites `row` with the next one. False at the end. Throws a LimitError.
   bool next(Row& row);
 
  private:

@@ -13,7 +13,9 @@
 namespace kernelcast::cli {
 namespace {
 
-constexpr int max_depth = 64;
+// A struct within a struct takes two levels of a .npy header.
+constexpr int max_depth = 128;
+constexpr std::size_t max_items = std::size_t{1} << 24;
 
 class Parser {
  public:
@@ -44,7 +46,13 @@ class Parser {
   }
 
   Literal parse(int depth) {
-    if (depth > max_depth) fail("less nesting");
+    if (depth > max_depth) {
+      throw LimitError(fmt::format("{} is nested over {} deep", in_quotes(text_), max_depth));
+    }
+    if (++items_ > max_items) {
+      throw LimitError(
+          fmt::format("{} has over {} items; use a .npy file", in_quotes(text_), max_items));
+    }
     if (take('[')) return parse_items(Literal::Form::list, ']', depth);
     if (take('(')) return parse_items(Literal::Form::list, ')', depth);
     if (take('{')) return parse_items(Literal::Form::object, '}', depth);
@@ -124,6 +132,7 @@ class Parser {
 
   std::string_view text_;
   std::size_t at_ = 0;
+  std::size_t items_ = 0;
 };
 
 }  // namespace

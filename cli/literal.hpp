@@ -23,7 +23,7 @@ struct Literal {
   [[nodiscard]] const Literal* member(std::string_view name) const;
 };
 
-/// Throws an ArgumentError that says what was expected, and where.
+/// Throws an ArgumentError that says what was expected and where, or a LimitError.
 Literal parse_literal(std::string_view text);
 
 }  // namespace kernelcast::cli

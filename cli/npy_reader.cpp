@@ -33,8 +33,7 @@ std::size_t read_size(std::string_view text) {
 std::vector<std::int64_t> read_shape(const Literal& shape) {
   if (shape.form != Form::list) damaged("a shape is not a tuple");
   if (shape.items.size() > max_rank) {
-    throw ArgumentError(
-        fmt::format("it has {} axes; the most is {}", shape.items.size(), max_rank));
+    throw LimitError(fmt::format("it has {} axes; the limit is {}", shape.items.size(), max_rank));
   }
   std::vector<std::int64_t> extents;
   for (const Literal& item : shape.items) {
@@ -53,7 +52,7 @@ std::size_t array_bytes(std::size_t element_bytes, std::span<const std::int64_t>
     empty = empty || extent == 0;
     if (__builtin_mul_overflow(size, std::max<std::int64_t>(extent, 1), &size) ||
         size >= impossible_bytes) {
-      damaged("its shape is larger than any array");
+      throw LimitError("its shape is larger than any array");
     }
   }
   return empty ? 0 : size;
@@ -93,7 +92,8 @@ ForeignElement read_element(const Literal& description) {
                        record.size_bytes, read_element(parts[1])};
     if (parts.size() == 3) field.extents = read_shape(parts[2]);
     record.size_bytes += array_bytes(field.element.size_bytes, field.extents);
-    if (record.size_bytes >= impossible_bytes) damaged("its fields are larger than any array");
+    if (record.size_bytes >= impossible_bytes)
+      throw LimitError("its fields are larger than any array");
     if (!field.name.empty()) record.fields.push_back(std::move(field));  // Else it is padding.
   }
   return record;
@@ -118,7 +118,10 @@ Literal read_header(ByteReader& reader) {
   for (std::size_t index = 0; index < digits.size(); ++index) {
     length |= std::to_integer<std::size_t>(digits[index]) << (8 * index);
   }
-  if (length > max_header_bytes) damaged(fmt::format("it claims to be {} bytes long", length));
+  if (length > max_header_bytes) {
+    throw LimitError(fmt::format("its header claims to be {} bytes long; the limit is {}", length,
+                                 max_header_bytes));
+  }
 
   std::string text;
   for (const std::byte byte : take(reader, length, "header")) {
@@ -168,6 +171,8 @@ ForeignArray read_array(ByteSpan content) {
 ForeignArray read_npy(ByteSpan content, std::string_view name) {
   try {
     return read_array(content);
+  } catch (const LimitError& error) {
+    throw LimitError(fmt::format("can't read {}: {}", name, error.what()));
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("can't read {}: {}", name, error.what()));
   }

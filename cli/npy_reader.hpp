@@ -9,8 +9,8 @@ namespace kernelcast::cli {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// The array points into `content`, and lies wholly within it. Throws an ArgumentError that starts
-/// with `name`.
+/// The array points into `content`, and lies wholly within it. Throws an ArgumentError or a
+/// LimitError that starts with `name`.
 ForeignArray read_npy(ByteSpan content, std::string_view name);
 
 }  // namespace kernelcast::cli

@@ -15,6 +15,7 @@ namespace {
 /// The comma comes last, as it is also found inside the numbers of the other kinds of table.
 constexpr std::string_view delimiters = "\t;|,";
 constexpr std::size_t max_header_row = 1000;
+constexpr std::size_t max_cells = std::size_t{1} << 28;
 
 std::vector<std::string> names_in(const Row& row) {
   std::vector<std::string> names;
@@ -117,7 +118,7 @@ TableStart TableText::find_numbers() const {
 }
 
 Table::Table(TableText text, TableStart start) : text_(std::move(text)), start_(std::move(start)) {
-  stride_ = least_cells_ = start_.header.size();
+  most_cells_ = least_cells_ = start_.header.size();
   while (least_cells_ > 0 && start_.header[least_cells_ - 1].empty()) --least_cells_;
   columns_ = least_cells_;
 
@@ -128,7 +129,7 @@ Table::Table(TableText text, TableStart start) : text_(std::move(text)), start_(
       throw ArgumentError(fmt::format("{}: {}", place(row.number, row.faulty_cell), row.fault));
     }
     // In a single column, quotes are the only way to write an empty string.
-    const bool empty_string = stride_ == 1 && row.cells.front().is_quoted();
+    const bool empty_string = most_cells_ == 1 && row.cells.front().is_quoted();
     if (row.number > start_.header_row && (!row.is_blank() || empty_string)) add(row);
   }
   if (!start_.header.empty()) start_.header.resize(columns_);
@@ -136,11 +137,11 @@ Table::Table(TableText text, TableStart start) : text_(std::move(text)), start_(
 
 void Table::add(const Row& row) {
   const std::size_t filled = filled_cells(row);
-  if (stride_ == 0) stride_ = least_cells_ = filled;
-  if (row.cells.size() < least_cells_ || filled > stride_) {
-    const bool more = filled > stride_;
+  if (most_cells_ == 0) most_cells_ = least_cells_ = filled;
+  if (row.cells.size() < least_cells_ || filled > most_cells_) {
+    const bool more = filled > most_cells_;
     throw ArgumentError(fmt::format("{}: the row has {}, but {} has {}; {}",
-                                    place(row.number, more ? stride_ : row.cells.size()),
+                                    place(row.number, more ? most_cells_ : row.cells.size()),
                                     counted(more ? filled : row.cells.size(), "cell"),
                                     start_.header.empty() ? "the first row" : "the header",
                                     least_cells_,
@@ -149,9 +150,12 @@ void Table::add(const Row& row) {
                                          : "fill in what is missing, or remove the row"));
   }
   columns_ = std::max(columns_, filled);
-  for (std::size_t column = 0; column < stride_; ++column) {
-    cells_.push_back(column < row.cells.size() ? row.cells[column] : Cell{});
+  if ((rows() + 1) * columns_ > max_cells) {
+    throw LimitError(fmt::format("{} has over {} cells; split it", text_.name(), max_cells));
   }
+  const auto kept = std::span(row.cells).first(std::min(row.cells.size(), most_cells_));
+  cells_.insert(cells_.end(), kept.begin(), kept.end());
+  starts_.push_back(cells_.size());
   numbers_.push_back(row.number);
 }
 

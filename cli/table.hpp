@@ -57,7 +57,8 @@ class TableText {
 /// The rows below the header that aren't blank. All have `columns()` cells.
 class Table {
  public:
-  /// Throws an ArgumentError, with its place, for a bad quote or a row of another length.
+  /// Throws an ArgumentError, with its place, for a bad quote or a row of another length. Too many
+  /// cells are a LimitError.
   Table(TableText text, TableStart start);
 
   [[nodiscard]] const TableText& text() const { return text_; }
@@ -68,7 +69,8 @@ class Table {
   [[nodiscard]] std::size_t columns() const { return columns_; }
 
   [[nodiscard]] Cell cell(std::size_t row, std::size_t column) const {
-    return cells_[(row * stride_) + column];
+    const std::size_t index = starts_[row] + column;
+    return index < starts_[row + 1] ? cells_[index] : Cell{};
   }
   /// As a spreadsheet shows it.
   [[nodiscard]] std::size_t row_number(std::size_t row) const { return numbers_[row]; }
@@ -84,9 +86,10 @@ class Table {
   TableText text_;
   TableStart start_;
   std::size_t least_cells_ = 0;  ///< A row may leave out the nameless columns at the end.
-  std::size_t stride_ = 0;
+  std::size_t most_cells_ = 0;
   std::size_t columns_ = 0;  ///< Less those at the end with neither name nor content.
-  std::vector<Cell> cells_;
+  std::vector<Cell> cells_;  ///< Only those that the text has, so that its size bounds theirs.
+  std::vector<std::size_t> starts_{0};  ///< Of each row in `cells_`, then the end.
   std::vector<std::size_t> numbers_;
 };
 

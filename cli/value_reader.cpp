@@ -84,6 +84,10 @@ std::vector<std::int64_t> extents_of(const Literal& literal, std::uint32_t rank)
       break;
     }
   }
+  if (extents.size() > max_rank) {
+    throw LimitError(
+        fmt::format("its lists have {} axes; the limit is {}", extents.size(), max_rank));
+  }
   return extents;
 }
 

@@ -16,8 +16,8 @@ void check_can_have_axes(std::string_view role, const Port& port, std::size_t co
         port.name, port.type.is_bytes() ? "a bytes value" : "a " + describe(port.type)));
   }
   if (port.type.rank + count > max_rank) {
-    throw ArgumentError(fmt::format("{} {} would have {} axes, but the most is {}", role, port.name,
-                                    port.type.rank + count, max_rank));
+    throw LimitError(fmt::format("{} {} would have {} axes, but the most is {}", role, port.name,
+                                 port.type.rank + count, max_rank));
   }
 }
 

@@ -16,7 +16,7 @@ inline Type with_leading_axes(const Type& type, std::size_t count) {
 }
 
 /// Throws an ArgumentError, without the kernel's name, if the leading axes don't broadcast, or an
-/// input or a result can't have them.
+/// input or a result can't have them; a LimitError if that makes too many axes.
 std::vector<std::int64_t> broadcast_shape(std::span<const Port> inputs,
                                           std::span<const Port> results,
                                           std::span<const ValueView> arguments,

@@ -8,13 +8,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gnu/libc-version.h>
-#include <link.h>
 #include <unistd.h>
 
 #include "kernel_registry/abi.hpp"
 #include "kernel_registry/compiler_protocol.hpp"
 #include "kernel_registry/host_cpu.hpp"
 #include "kernel_registry/libraries.hpp"
+#include "kernel_registry/system_formats.hpp"
 #include "support/files.hpp"
 #include "support/programs.hpp"
 
@@ -23,30 +23,6 @@ namespace {
 
 BuildFact fact(std::string subject, std::string shown, std::string_view identity) {
   return {std::move(subject), std::move(shown), digest_of(bytes_of(identity))};
-}
-
-/// The hash that the linker put in a program, if it is among its first bytes, as is usual. Throws
-/// FormatError.
-std::string build_id_in(ByteSpan start) {
-  const auto from = [&](std::size_t offset) {
-    ByteReader reader(start);
-    reader.take(offset);
-    return reader;
-  };
-  if (!text_of(start).starts_with(ELFMAG)) return {};
-  const auto header = from(0).get<ElfW(Ehdr)>();
-  ByteReader segments = from(header.e_phoff);
-  for (int index = 0; index < header.e_phnum; ++index) {
-    const auto segment = segments.get<ElfW(Phdr)>();
-    if (segment.p_type != PT_NOTE) continue;
-    for (ByteReader notes(from(segment.p_offset).take(segment.p_filesz)); !notes.done();) {
-      const auto note = notes.get<ElfW(Nhdr)>();
-      const std::string_view owner = text_of(notes.take(round_up(note.n_namesz, 4)));
-      const std::string_view content = text_of(notes.take(round_up(note.n_descsz, 4)));
-      if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) return std::string(content);
-    }
-  }
-  return {};
 }
 
 /// The same for every copy of one build, wherever and whenever it was installed.

@@ -10,8 +10,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "kernel_registry/compile_allowance.hpp"
 #include "kernel_registry/compiler_protocol.hpp"
+#include "kernel_registry/limits.hpp"
 #include "kernel_registry/signature_codec.hpp"
+#include "support/bounded_read.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -47,7 +50,9 @@ protocol::SourceText read_source(const std::filesystem::path& path) {
   }
   const Language language = language_of(path);
   try {
-    return {path, std::string(text_of(read_file(path).span())), language};
+    return {path, std::string(text_of(read_file_within(path, max_source_bytes).span())), language};
+  } catch (const LimitError&) {
+    throw;
   } catch (const Error& error) {
     throw ArgumentError(error.what());
   }
@@ -96,6 +101,10 @@ class Helper {
   [[noreturn]] void throw_why_gone() {
     const auto status = process_.wait_for(exit_limit).value_or(ExitStatus{0, SIGKILL});
     const std::string words = last_words();
+    if (const auto start = words.rfind(compile_limit_heading);
+        status.code == protocol::over_limit_status && start != std::string::npos) {
+      throw LimitError(words.substr(start));
+    }
     if (!is_own_fault(status)) {
       throw CompilerInterrupted(
           fmt::format("the compiler was stopped by {}{}", status.describe(), words));
@@ -144,6 +153,10 @@ protocol::DefineRequest request_for(const Source& source, const KernelOptions& o
       .include_dirs = {options.include_dirs.begin(), options.include_dirs.end()},
       .requirements = {options.libraries, options.fast_math, options.openmp, options.debug,
                        options.min_cpu}};
+  if (source.is_text() && source.code().size() > max_source_bytes) {
+    throw LimitError(
+        fmt::format("the source is larger than its limit of {} bytes", max_source_bytes));
+  }
   if (source.is_text()) request.sources.push_back({"<source>", source.code(), source.language()});
   for (const auto& path : source.paths()) request.sources.push_back(read_source(path));
   if (request.sources.empty()) throw ArgumentError("a kernel needs at least one source file");
@@ -151,7 +164,8 @@ protocol::DefineRequest request_for(const Source& source, const KernelOptions& o
 }
 
 struct CompilerClient::State {
-  protocol::Reply call(const protocol::Request& request) {
+  protocol::Reply call(protocol::Request request) {
+    request.allowance = compile_allowance();
     const std::scoped_lock my_turn(turn);
     start_helper();
     std::optional<protocol::Reply> reply;
@@ -168,6 +182,7 @@ struct CompilerClient::State {
       gone->throw_why_gone();
     }
     if (reply->last) take_helper();
+    if (reply->error && reply->over_limit) throw LimitError(*reply->error);
     if (reply->error) throw CompileError(*reply->error);
     return std::move(*reply);
   }

@@ -34,7 +34,7 @@ class CompilerInterrupted : public CompileError {
 
 /// Starts a helper process at first use and keeps it warm. A helper that dies is replaced at the
 /// next call, and a helper ends as soon as its owner's process does. Safe to use from many threads;
-/// calls take turns.
+/// calls take turns. Each throws a LimitError for passing one of kernel_registry/limits.hpp.
 class CompilerClient {
  public:
   CompilerClient();

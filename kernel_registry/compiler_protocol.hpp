@@ -18,11 +18,13 @@
 namespace kernelcast::compiler_protocol {
 
 constexpr const char* program = "kernelcast-compiler";
-constexpr const char* version = "2";
+constexpr const char* version = "3";
 constexpr int socket_fd = 3;
 /// The helper's exit status after an error that LLVM can't return from, and that would recur. The
 /// reason is on its standard error.
 constexpr int fatal_error_status = 70;
+/// Likewise after passing a limit. The reason starts with `compile_limit_heading`.
+constexpr int over_limit_status = 71;
 
 struct SourceText {
   std::string file;  ///< Its name in diagnostics, and where its own includes look.
@@ -89,14 +91,23 @@ struct BuildRequest {
   auto fields() { return std::tie(body, cpu); }
 };
 
-/// Exactly one member is set.
+/// What the helper may spend on one request.
+struct Allowance {
+  double time_s = 0;
+  std::uint64_t memory_bytes = 0;
+
+  auto fields() { return std::tie(time_s, memory_bytes); }
+};
+
+/// Exactly one of the optional members is set.
 struct Request {
   std::optional<DefineRequest> define;
   std::optional<BindRequest> bind;
   std::optional<BuildRequest> build;
   std::optional<RowsRequest> rows;
+  Allowance allowance;
 
-  auto fields() { return std::tie(define, bind, build, rows); }
+  auto fields() { return std::tie(define, bind, build, rows, allowance); }
 };
 
 struct Reply {
@@ -106,8 +117,11 @@ struct Reply {
   std::string warnings;
   Bytes observations;  ///< What the front end saw beyond the request: files, and their absence.
   bool last = false;   ///< The helper is worn out, and the next request needs a new one.
+  bool over_limit = false;  ///< The error is a LimitError's.
 
-  auto fields() { return std::tie(error, product, labels, warnings, observations, last); }
+  auto fields() {
+    return std::tie(error, product, labels, warnings, observations, last, over_limit);
+  }
 };
 
 /// False if the other side is gone.

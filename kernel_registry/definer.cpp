@@ -10,10 +10,13 @@
 #include "kernel_registry/blocks.hpp"
 #include "kernel_registry/circumstances.hpp"
 #include "kernel_registry/compiler_client.hpp"
+#include "kernel_registry/limits.hpp"
 #include "kernel_registry/remembered.hpp"
 #include "kernel_registry/source_history.hpp"
+#include "support/bounded_read.hpp"
 #include "support/log.hpp"
 #include "support/programs.hpp"
+#include "wire/limits.hpp"
 
 namespace kernelcast {
 namespace {
@@ -24,6 +27,9 @@ using compiler_protocol::DefineRequest;
 /// The numbers are the versions of the entries' formats.
 constexpr std::string_view define_prefix = "kernelcast define 1";
 constexpr std::string_view bind_prefix = "kernelcast bind 1";
+
+constexpr std::size_t max_kernel_file_bytes =
+    wire::max_definition_bytes + max_labels_bytes + wire::mebibyte;
 
 bool is_compiled(const Source& source) {
   return source.is_compiled() ||
@@ -38,7 +44,9 @@ Definition read_compiled(const Source& source, const KernelOptions& options) {
   }
   try {
     if (source.is_compiled()) return decode_kernel_file(bytes_of(source.code()));
-    return decode_kernel_file(read_file(name).span());
+    return decode_kernel_file(read_file_within(name, max_kernel_file_bytes).span());
+  } catch (const LimitError&) {
+    throw;
   } catch (const FormatError& error) {
     throw ArgumentError(fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "kernel_registry/blocks.hpp"
+#include "kernel_registry/limits.hpp"
 #include "kernel_registry/signature_codec.hpp"
 
 namespace kernelcast {
@@ -31,6 +32,13 @@ void check_format(ByteReader& reader, std::uint32_t known, std::string_view what
 void check_done(const ByteReader& reader, std::string_view what) {
   if (reader.done()) return;
   throw FormatError(fmt::format("{} stray bytes follow the {}", reader.remaining(), what));
+}
+
+std::string checked_name(std::string name) {
+  constexpr std::size_t shown_bytes = 40;
+  if (name.size() <= max_name_bytes) return name;
+  throw LimitError(fmt::format("the name {}... is {} bytes long; the limit is {}",
+                               name.substr(0, shown_bytes), name.size(), max_name_bytes));
 }
 
 }  // namespace
@@ -84,6 +92,10 @@ Bytes pack_labels(const std::string& name, const Signature& signature,
 }
 
 Definition unpack_definition(PackedDefinition packed) {
+  if (packed.labels.size() > max_labels_bytes) {
+    throw LimitError(fmt::format("the kernel's names and assertions take {} bytes; the limit is {}",
+                                 packed.labels.size(), max_labels_bytes));
+  }
   Definition definition;
   definition.signature = unpack_body(packed.body).signature;
   definition.id = id_of(packed.body.span());
@@ -91,8 +103,10 @@ Definition unpack_definition(PackedDefinition packed) {
     definition.name = "kernel_" + definition.id.hex().substr(0, 8);
   } else {
     ByteReader reader(packed.labels.span());
-    definition.name = take_text(reader);
-    apply_labels(definition.signature, take_texts(reader));
+    definition.name = checked_name(take_text(reader));
+    std::vector<std::string> names = take_texts(reader);
+    for (std::string& name : names) name = checked_name(std::move(name));
+    apply_labels(definition.signature, names);
     definition.texts = take_texts(reader);
     check_done(reader, "labels");
   }

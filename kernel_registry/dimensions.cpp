@@ -160,7 +160,9 @@ std::int64_t Dimensions::evaluate(const Rule& rule) {
     } else {
       const std::int64_t right = stack_[--depth];
       if (term.op == Term::Op::divide && right == 0) refuse_extent(rule, "divides by zero");
-      if (!apply(term.op, stack_[depth - 1], right)) refuse_extent(rule, "overflows 64 bits");
+      if (!apply(term.op, stack_[depth - 1], right)) {
+        throw LimitError(describe_fault(rule, "overflows 64 bits"));
+      }
     }
   }
   return stack_.front();
@@ -203,12 +205,16 @@ void Dimensions::refuse_input(const Rule& rule, ValueView input) const {
 }
 
 void Dimensions::refuse_extent(const Rule& rule, const std::string& fault) const {
+  throw ArgumentError(describe_fault(rule, fault));
+}
+
+std::string Dimensions::describe_fault(const Rule& rule, const std::string& fault) const {
   const Parameter& parameter = signature_->parameters[rule.slot];
   const std::string facts = describe_variables(rule);
-  throw ArgumentError(fmt::format("{} {} is declared as {}, which {}{}{}",
-                                  is_passed(parameter) ? "argument" : "output", parameter.name,
-                                  describe_declared(*signature_, parameter), fault,
-                                  facts.empty() ? "" : ", since ", facts));
+  return fmt::format("{} {} is declared as {}, which {}{}{}",
+                     is_passed(parameter) ? "argument" : "output", parameter.name,
+                     describe_declared(*signature_, parameter), fault,
+                     facts.empty() ? "" : ", since ", facts);
 }
 
 }  // namespace kernelcast

@@ -21,7 +21,7 @@ class Dimensions {
 
   /// Takes one value for each of `inputs_of(signature)`. Throws an ArgumentError, without the
   /// kernel's name, if extents disagree, a dimension doesn't fit its parameter, or an output's
-  /// extent is negative or divides by zero.
+  /// extent is negative or divides by zero; a LimitError if it overflows.
   void solve(std::span<const ValueView> inputs);
 
   /// Whether `solve` can fail or find anything. If not, callers may skip it.
@@ -59,6 +59,7 @@ class Dimensions {
 
   /// Such as "a gives k = 5 and n = 2"; empty for a constant.
   [[nodiscard]] std::string describe_variables(const Rule& rule) const;
+  [[nodiscard]] std::string describe_fault(const Rule& rule, const std::string& fault) const;
   [[noreturn]] void refuse_source(const Source& source, ValueView input) const;
   [[noreturn]] void refuse_input(const Rule& rule, ValueView input) const;
   [[noreturn]] void refuse_extent(const Rule& rule, const std::string& fault) const;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "kernel_registry/library_search.hpp"
+#include "kernel_registry/system_formats.hpp"
 #include "support/files.hpp"
 
 namespace kernelcast {
@@ -18,35 +18,15 @@ namespace fs = std::filesystem;
 constexpr int max_script_depth = 4;
 constexpr std::uintmax_t max_script_bytes = 4096;
 
-bool is_file_name(std::string_view name) {
-  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
-}
-
-/// The names in a linker script's INPUT and GROUP commands. None if the file is anything else.
+/// None unless the file is a linker script.
 std::vector<std::string> inputs_of_script(const fs::path& path) {
   std::error_code error;
   if (fs::file_size(path, error) > max_script_bytes || error) return {};
-  std::string text;
   try {
-    text = text_of(read_file(path).span());
+    return inputs_in_script(std::string(text_of(read_file(path).span())));
   } catch (const Error&) {
     return {};
   }
-  for (std::size_t start = 0; (start = text.find("/*")) != std::string::npos;) {
-    const std::size_t end = text.find("*/", start);
-    text.erase(start, end == std::string::npos ? end : end + 2 - start);
-  }
-  std::ranges::replace_if(
-      text, [](char letter) { return letter == '(' || letter == ')' || letter == ','; }, ' ');
-  std::istringstream words(text);
-  std::vector<std::string> inputs;
-  bool listing = false;
-  for (std::string word; words >> word;) {
-    listing = listing || word == "INPUT" || word == "GROUP";
-    if (listing && word.starts_with("-l")) inputs.push_back(word.substr(2));
-    if (listing && is_file_name(word)) inputs.push_back(word);
-  }
-  return inputs;
 }
 
 class Finder {
@@ -78,7 +58,7 @@ class Finder {
 
  private:
   static std::string file_name_of(const std::string& name) {
-    return is_file_name(name) ? name : fmt::format("lib{}.so", name);
+    return is_library_file_name(name) ? name : fmt::format("lib{}.so", name);
   }
 
   bool add_as(const std::string& label, const std::string& name, int depth) {

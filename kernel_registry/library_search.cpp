@@ -14,6 +14,7 @@
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/system_formats.hpp"
 #include "support/files.hpp"
 
 namespace kernelcast {
@@ -47,36 +48,12 @@ std::vector<std::string> system_folders() {
   return {fs::path(c_library().dli_fname).parent_path(), "/usr/lib64", "/lib", "/usr/lib"};
 }
 
-/// The paths in ldconfig's file, less those that need more than the architecture's baseline.
 std::vector<std::string> read_loader_cache() {
-  struct Entry {
-    std::uint32_t flags, name_offset, path_offset, unused;
-    std::uint64_t capabilities;
-  };
-  constexpr std::string_view magic = "glibc-ld.so.cache1.1";
-  constexpr std::size_t header_bytes = 48;
-  Buffer content;
   try {
-    content = read_file(cache_path);
+    return paths_in_loader_cache(text_of(read_file(cache_path).span()));
   } catch (const Error&) {
     return {};
   }
-  // A table in an older format may come first.
-  std::string_view table = text_of(content.span());
-  table.remove_prefix(std::min(table.find(magic), table.size()));
-  if (table.size() < header_bytes) return {};
-  std::uint32_t count = 0;
-  std::memcpy(&count, &table[magic.size()], sizeof count);
-  if (count > (table.size() - header_bytes) / sizeof(Entry)) return {};
-  std::vector<std::string> paths;
-  for (std::size_t index = 0; index < count; ++index) {
-    Entry entry{};
-    std::memcpy(&entry, &table[header_bytes + (index * sizeof entry)], sizeof entry);
-    if (entry.capabilities != 0 || entry.path_offset >= table.size()) continue;
-    const std::string_view rest = table.substr(entry.path_offset);
-    paths.emplace_back(rest.substr(0, rest.find('\0')));
-  }
-  return paths;
 }
 
 std::vector<std::string> files_in(const std::string& folder) {

@@ -10,16 +10,20 @@
 
 #include "kernel_registry/broadcasting.hpp"
 #include "kernel_registry/link_conversion.hpp"
+#include "kernel_registry/unlinked.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast {
-namespace {
 
-struct [[gnu::packed]] Mark {
+struct [[gnu::packed]] Unlinked::Mark {
   std::uint8_t leading;
   std::uint16_t members;  ///< 0 for an argument that is no link.
   std::uint8_t has_plan;
 };
+
+namespace {
+
+using Mark = Unlinked::Mark;
 
 /// As much of a type as it takes to find a value of it, and to convert its numbers.
 struct [[gnu::packed]] Member {
@@ -39,100 +43,88 @@ Type read_member(ByteReader& reader) {
   return {{member.kind, member.size_bytes, member.alignment}, member.rank};
 }
 
-/// One call's arguments, wherever each of them is.
-class Unlinked {
- public:
-  Unlinked(std::span<const Port> inputs, ByteSpan arguments, std::span<const ByteSpan> sequences,
-           std::int64_t rows)
-      : values(inputs.size()), columns(rows == 0 ? 0 : inputs.size()), leading(inputs.size()) {
-    ByteReader reader(arguments);
-    const ByteSpan marks = reader.take(inputs.size() * sizeof(Mark));
-    const auto mark_of = [&](std::size_t input) {
-      return ByteReader(marks.subspan(input * sizeof(Mark))).get<Mark>();
-    };
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      const Mark mark = mark_of(input);
-      leading[input] = mark.leading;
-      if (inputs[input].type.rank + mark.leading > max_rank ||
-          (inputs[input].type.is_list() && mark.leading != 0) || (rows != 0 && mark.leading != 0)) {
-        throw FormatError("an argument has too many axes");
-      }
-      if (mark.members == 0) continue;
-      if (sequences.empty()) throw FormatError("a link has no value");
-      values[input] = follow(inputs[input], mark, reader, sequences.front());
-      sequences = sequences.subspan(1);
-      if (rows == 0) continue;
-      const auto [data, extents] = values[input];
-      columns[input] = {
-          Layout::whole, {data, row_step_bytes(inputs[input].type, extents)}, extents};
-    }
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      if (mark_of(input).members != 0) continue;
-      if (rows == 0) {
-        values[input] = unpack_value(reader, with_leading_axes(inputs[input].type, leading[input]));
-      } else {
-        columns[input] = unpack_column(reader, inputs[input].type, rows);
-      }
-    }
-    if (!reader.done() || !sequences.empty()) throw FormatError("bytes or values are left over");
-  }
-
-  std::vector<ValueView> values;
-  std::vector<ColumnView> columns;
-  std::vector<std::uint8_t> leading;
-
- private:
-  ValueView follow(const Port& input, Mark mark, ByteReader& members, ByteSpan sequence) {
-    ByteReader reader(sequence);
-    Type given;
-    ValueView value;
-    for (std::uint16_t member = 0; member < mark.members; ++member) {
-      given = read_member(members);
-      value = unpack_value(reader, given);
-    }
-    if (mark.has_plan != 0) {
-      if (given.rank != input.type.rank + mark.leading)
-        throw FormatError("a link has the wrong rank");
-      return {keep(rearranged(given, value, input.type.element, members).data), value.extents};
-    }
-    if (input.type.is_list() && !given.is_list()) return as_list(input, given, value);
-    value = as_wanted(input, mark.leading, given, value);
-    if (input.type.is_list())
-      check_list(input.type, {value.data, size_bytes_of(given, value.extents)});
-    return value;
-  }
-
-  ValueView as_list(const Port& input, const Type& given, ValueView array) {
-    const Port rows{input.name, with_leading_axes(input.type.item(), 1)};
-    if (rows.type.is_string()) throw FormatError("a link has the wrong type");
-    const Value list = list_of_rows(rows.type, as_wanted(rows, 0, given, array));
-    const std::byte* extents = keep(Bytes::copy_of(std::as_bytes(std::span(list.extents))));
-    return {keep(list.data), reinterpret_cast<const std::int64_t*>(extents)};
-  }
-
-  ValueView as_wanted(const Port& input, std::uint8_t axes, const Type& given, ValueView value) {
-    const Element& wanted = input.type.element;
-    if (given.rank != input.type.rank + axes) throw FormatError("a link has the wrong rank");
-    if (given.element.kind != wanted.kind) {
-      return {keep(converted(input, given, value).data), value.extents};
-    }
-    if (given.element.size_bytes != wanted.size_bytes)
-      throw FormatError("a link has the wrong type");
-    // A packed struct may have been put where its aligned twin is wanted.
-    if (reinterpret_cast<std::uintptr_t>(value.data) % wanted.alignment == 0) return value;
-    return {keep(Bytes::copy_of({value.data, size_bytes_of(given, value.extents)})), value.extents};
-  }
-
-  /// Never null, since kernels pass even empty arrays to memcpy.
-  const std::byte* keep(Bytes copy) {
-    alignas(ByteSink::alignment) static constexpr std::byte nothing{};
-    return copy.empty() ? &nothing : copies_.emplace_back(std::move(copy)).data();
-  }
-
-  std::vector<Bytes> copies_;
-};
-
 }  // namespace
+
+Unlinked::Unlinked(std::span<const Port> inputs, ByteSpan arguments,
+                   std::span<const ByteSpan> sequences, std::int64_t rows)
+    : values(inputs.size()), columns(rows == 0 ? 0 : inputs.size()), leading(inputs.size()) {
+  ByteReader reader(arguments);
+  const ByteSpan marks = reader.take(inputs.size() * sizeof(Mark));
+  const auto mark_of = [&](std::size_t input) {
+    return ByteReader(marks.subspan(input * sizeof(Mark))).get<Mark>();
+  };
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    const Mark mark = mark_of(input);
+    leading[input] = mark.leading;
+    if (inputs[input].type.rank + mark.leading > max_rank ||
+        (inputs[input].type.is_list() && mark.leading != 0) || (rows != 0 && mark.leading != 0)) {
+      throw FormatError("an argument has too many axes");
+    }
+    if (mark.members == 0) continue;
+    if (sequences.empty()) throw FormatError("a link has no value");
+    values[input] = follow(inputs[input], mark, reader, sequences.front());
+    sequences = sequences.subspan(1);
+    if (rows == 0) continue;
+    const auto [data, extents] = values[input];
+    columns[input] = {Layout::whole, {data, row_step_bytes(inputs[input].type, extents)}, extents};
+  }
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (mark_of(input).members != 0) continue;
+    if (rows == 0) {
+      values[input] = unpack_value(reader, with_leading_axes(inputs[input].type, leading[input]));
+    } else {
+      columns[input] = unpack_column(reader, inputs[input].type, rows);
+    }
+  }
+  if (!reader.done() || !sequences.empty()) throw FormatError("bytes or values are left over");
+}
+
+ValueView Unlinked::follow(const Port& input, const Mark& mark, ByteReader& members,
+                           ByteSpan sequence) {
+  ByteReader reader(sequence);
+  Type given;
+  ValueView value;
+  for (std::uint16_t member = 0; member < mark.members; ++member) {
+    given = read_member(members);
+    value = unpack_value(reader, given);
+  }
+  if (mark.has_plan != 0) {
+    if (given.rank != input.type.rank + mark.leading)
+      throw FormatError("a link has the wrong rank");
+    return {keep(rearranged(given, value, input.type.element, members).data), value.extents};
+  }
+  if (input.type.is_list() && !given.is_list()) return as_list(input, given, value);
+  value = as_wanted(input, mark.leading, given, value);
+  if (input.type.is_list())
+    check_list(input.type, {value.data, size_bytes_of(given, value.extents)});
+  return value;
+}
+
+ValueView Unlinked::as_list(const Port& input, const Type& given, ValueView array) {
+  const Port rows{input.name, with_leading_axes(input.type.item(), 1)};
+  if (rows.type.is_string()) throw FormatError("a link has the wrong type");
+  const Value list = list_of_rows(rows.type, as_wanted(rows, 0, given, array));
+  const std::byte* extents = keep(Bytes::copy_of(std::as_bytes(std::span(list.extents))));
+  return {keep(list.data), reinterpret_cast<const std::int64_t*>(extents)};
+}
+
+ValueView Unlinked::as_wanted(const Port& input, std::uint8_t axes, const Type& given,
+                              ValueView value) {
+  const Element& wanted = input.type.element;
+  if (given.rank != input.type.rank + axes) throw FormatError("a link has the wrong rank");
+  if (given.element.kind != wanted.kind) {
+    return {keep(converted(input, given, value).data), value.extents};
+  }
+  if (given.element.size_bytes != wanted.size_bytes) throw FormatError("a link has the wrong type");
+  // A packed struct may have been put where its aligned twin is wanted.
+  if (reinterpret_cast<std::uintptr_t>(value.data) % wanted.alignment == 0) return value;
+  return {keep(Bytes::copy_of({value.data, size_bytes_of(given, value.extents)})), value.extents};
+}
+
+const std::byte* Unlinked::keep(Bytes copy) {
+  alignas(ByteSink::alignment) static constexpr std::byte nothing{};
+  return copy.empty() ? &nothing : copies_.emplace_back(std::move(copy)).data();
+}
 
 std::uint8_t check_link(const Port& input, const Type& given, bool broadcasts) {
   const Type& wanted = input.type;

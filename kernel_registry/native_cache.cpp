@@ -166,7 +166,7 @@ NativeCode NativeCache::obtain(const KernelId& id, const Bytes& body,
     reason = keep(wanted, code, std::move(reason));
   } catch (const CompilerInterrupted&) {
     throw;
-  } catch (const CompileError&) {
+  } catch (const Error&) {
     finish();
     throw;
   }

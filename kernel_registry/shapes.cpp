@@ -8,10 +8,10 @@
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/limits.hpp"
+
 namespace kernelcast {
 namespace {
-
-constexpr int max_nesting = 16;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -96,7 +96,10 @@ class ShapesParser {
 
   void operand(Formula& formula, int depth) {
     if (accept('(')) {
-      if (depth == max_nesting) fail("fewer nested parentheses");
+      if (depth == max_shape_nesting) {
+        throw LimitError(fmt::format("shapes \"{}\": parentheses are nested over {} deep", text_,
+                                     max_shape_nesting));
+      }
       sum(formula, depth + 1);
       if (!accept(')')) fail("')'");
     } else if (is_digit(peek())) {
@@ -147,6 +150,12 @@ class ShapesParser {
 
 }  // namespace
 
-std::vector<Shape> parse_shapes(std::string_view text) { return ShapesParser(text).shapes(); }
+std::vector<Shape> parse_shapes(std::string_view text) {
+  if (text.size() > max_shapes_bytes) {
+    throw LimitError(
+        fmt::format("shapes is {} bytes long; the limit is {}", text.size(), max_shapes_bytes));
+  }
+  return ShapesParser(text).shapes();
+}
 
 }  // namespace kernelcast

@@ -33,7 +33,7 @@ struct Shape {
   std::string trim;
 };
 
-/// Throws a CompileError that says where the text goes wrong.
+/// Throws a CompileError that says where the text goes wrong, or a LimitError.
 std::vector<Shape> parse_shapes(std::string_view text);
 
 }  // namespace kernelcast

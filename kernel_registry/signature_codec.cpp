@@ -17,15 +17,12 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/limits.hpp"
 #include "kernel_registry/signature_check.hpp"
 
 namespace kernelcast {
 namespace {
 
-constexpr std::uint32_t max_slots = 1024;
-constexpr std::uint32_t max_fields = 4096;
-constexpr std::uint32_t max_terms = 256;
-constexpr std::uint32_t max_nesting = 32;
 constexpr std::uint8_t setup_bit = 128;
 
 bool has_value(Term::Op op) { return op == Term::Op::number || op == Term::Op::variable; }
@@ -82,7 +79,7 @@ void pack_parameter(ByteSink& sink, const Parameter& parameter) {
 std::uint32_t get_count(ByteReader& reader, std::uint32_t most, std::string_view what) {
   const auto count = reader.get<std::uint32_t>();
   if (count > most) {
-    throw FormatError(fmt::format("the signature has {} {}; the limit is {}", count, what, most));
+    throw LimitError(fmt::format("the signature has {} {}; the limit is {}", count, what, most));
   }
   return count;
 }
@@ -110,13 +107,13 @@ Element unpack_element(ByteReader& reader, std::uint32_t nesting) {
     return Type::list_of(item).element;
   }
   if (kind != Kind::record) return Element::of(kind);
-  if (nesting == max_nesting) {
-    throw FormatError(fmt::format("the signature nests structs over {} deep", max_nesting));
+  if (nesting == max_struct_nesting) {
+    throw LimitError(fmt::format("the signature nests structs over {} deep", max_struct_nesting));
   }
   Element record{kind};
   record.size_bytes = reader.get<std::uint32_t>();
   record.alignment = reader.get<std::uint32_t>();
-  const std::uint32_t count = get_count(reader, max_fields, "fields in a struct");
+  const std::uint32_t count = get_count(reader, max_struct_fields, "fields in a struct");
   for (std::uint32_t index = 0; index < count; ++index) {
     Field& field = record.fields.emplace_back(Field{fmt::format("field{}", index)});
     field.offset_bytes = reader.get<std::uint32_t>();
@@ -150,7 +147,7 @@ Parameter unpack_parameter(ByteReader& reader, std::uint32_t index) {
   parameter.of_setup = role >= setup_bit;
   parameter.extents.resize(parameter.type.rank);
   for (Extent& extent : parameter.extents) {
-    extent.resize(get_count(reader, max_terms, "terms in an extent"));
+    extent.resize(get_count(reader, max_extent_terms, "terms in an extent"));
     for (Term& term : extent) {
       term.op = get_enum(reader, Term::Op::divide, "operation");
       if (has_value(term.op)) term.value = reader.get<std::int64_t>();

@@ -14,7 +14,8 @@ namespace kernelcast {
 void pack_signature(ByteSink& sink, const Signature& signature);
 
 /// The labels are made up: "arg0", "field0", "dim0". Throws FormatError for a signature that is
-/// damaged or that no call could follow, so that its users needn't check again.
+/// damaged or that no call could follow, so that its users needn't check again, and LimitError for
+/// one that is too large.
 Signature unpack_signature(ByteReader& reader);
 
 /// Every label, in one fixed order.

@@ -46,36 +46,12 @@ void Descriptor::reset(int fd) noexcept {
   fd_ = fd;
 }
 
-Buffer read_all(int fd, std::string_view name) {
-  struct stat status{};
-  const bool sized = ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-  const std::size_t step_bytes = 4096;
-  Buffer content;
-  // One byte more, so that the read which finds the end has room too.
-  std::size_t room = sized ? static_cast<std::size_t>(status.st_size) + 1 : step_bytes;
-  while (true) {
-    const std::size_t used = content.size();
-    const ssize_t count = ::read(fd, content.extend(room), room);
-    if (count < 0 && errno != EINTR) throw_errno(fmt::format("can't read {}", name));
-    const auto received = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-    content.truncate(used + received);
-    if (count == 0) return content;
-    room = received < room ? room - received : std::max(step_bytes, content.size());
-  }
-}
-
 void write_all(int fd, ByteSpan bytes, std::string_view name) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) throw_errno(fmt::format("can't write {}", name));
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
-}
-
-Buffer read_file(const std::filesystem::path& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw_errno(fmt::format("can't read {}", path.string()));
-  return read_all(file.get(), path.string());
 }
 
 void replace_file(const std::filesystem::path& path, ByteSpan bytes, mode_t mode) {

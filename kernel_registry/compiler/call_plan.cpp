@@ -147,7 +147,10 @@ class Planner {
 
   void check_axes(const Declared& declared, const Parameter& parameter,
                   const std::vector<Formula>& axes) const {
-    if (axes.size() > max_rank) fail("{} has more than {} axes", declared.name, max_rank);
+    if (axes.size() > max_rank) {
+      throw LimitError(
+          fmt::format("{} has {} axes; the limit is {}", declared.name, axes.size(), max_rank));
+    }
     if (declared.untyped && axes.size() != 1) {
       fail("parameter {0} ({1}) is bytes, which have rank 1, as in \"{0}[n]\"", declared.name,
            declared.spelling);

@@ -11,6 +11,8 @@
 #include <clang/AST/RecordLayout.h>
 #include <fmt/core.h>
 
+#include "kernel_registry/limits.hpp"
+
 namespace kernelcast::compiler {
 namespace {
 
@@ -88,6 +90,11 @@ clang::QualType ElementReader::peel(clang::QualType type,
 }
 
 Element ElementReader::read(clang::QualType type) const {
+  std::uint32_t fields = 0;
+  return read(type, {0, &fields});
+}
+
+Element ElementReader::read(clang::QualType type, Tally tally) const {
   if (const auto kind = number_kind(type, context_)) return Element::of(*kind);
   if (type->isFunctionPointerType() || type->isFunctionType()) {
     throw UnsupportedType("a function is not a value");
@@ -96,13 +103,17 @@ Element ElementReader::read(clang::QualType type) const {
     refuse(type, context_, "is an address, which means nothing in another process");
   }
   if (type->isArrayType()) refuse(type, context_, "has no fixed length");
-  if (const auto* record = type->getAsRecordDecl()) return read_record(type, *record);
+  if (const auto* record = type->getAsRecordDecl()) return read_record(type, *record, tally);
   refuse(type, context_,
          "is not among the numbers: bool, integers of 8 to 64 bits, float, double and their "
          "complex forms");
 }
 
-Element ElementReader::read_record(clang::QualType type, const clang::RecordDecl& record) const {
+Element ElementReader::read_record(clang::QualType type, const clang::RecordDecl& record,
+                                   Tally tally) const {
+  if (++tally.nesting > max_struct_nesting) {
+    throw LimitError(fmt::format("the signature nests structs over {} deep", max_struct_nesting));
+  }
   if (record.isInStdNamespace() && arguments_of(type, "std", "pair").empty()) {
     refuse(type, context_, "is not a number or a struct of numbers");
   }
@@ -114,7 +125,7 @@ Element ElementReader::read_record(clang::QualType type, const clang::RecordDecl
     if (cpp->hasNonTrivialCopyConstructor() || cpp->hasNonTrivialDestructor()) {
       // A member that is to blame makes the better message.
       Element ignored;
-      add_fields(definition, 0, ignored);
+      add_fields(definition, 0, ignored, tally);
       refuse(type, context_, "has a copy constructor or destructor, so it can't travel as bytes");
     }
   }
@@ -124,19 +135,19 @@ Element ElementReader::read_record(clang::QualType type, const clang::RecordDecl
   if (size > std::numeric_limits<std::int32_t>::max()) refuse(type, context_, "is too large");
   Element element{
       Kind::record, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(alignment), {}};
-  add_fields(definition, 0, element);
+  add_fields(definition, 0, element, tally);
   if (element.fields.empty()) refuse(type, context_, "has no fields");
   std::ranges::sort(element.fields, {}, &Field::offset_bytes);
   return element;
 }
 
 void ElementReader::add_fields(const clang::RecordDecl& record, std::int64_t start_bytes,
-                               Element& into) const {
+                               Element& into, Tally tally) const {
   const auto& layout = context_.getASTRecordLayout(&record);
   if (const auto* cpp = llvm::dyn_cast<clang::CXXRecordDecl>(&record)) {
     for (const auto& specifier : cpp->bases()) {
       const auto* base = specifier.getType()->getAsCXXRecordDecl();
-      add_fields(*base, start_bytes + layout.getBaseClassOffset(base).getQuantity(), into);
+      add_fields(*base, start_bytes + layout.getBaseClassOffset(base).getQuantity(), into, tally);
     }
   }
   for (const clang::FieldDecl* member : record.fields()) {
@@ -145,8 +156,14 @@ void ElementReader::add_fields(const clang::RecordDecl& record, std::int64_t sta
         start_bytes + static_cast<std::int64_t>(layout.getFieldOffset(member->getFieldIndex()) / 8);
     if (member->isAnonymousStructOrUnion()) {
       if (member->getType()->isUnionType()) throw UnsupportedType("it holds a union");
-      add_fields(*member->getType()->getAsRecordDecl(), offset, into);
+      add_fields(*member->getType()->getAsRecordDecl(), offset, into, tally);
       continue;
+    }
+    if (into.fields.size() == max_struct_fields || ++*tally.fields > max_type_fields) {
+      throw LimitError(
+          fmt::format("the signature has a struct of over {} fields, or over {} with those of the "
+                      "structs in it",
+                      max_struct_fields, max_type_fields));
     }
     Field field{member->getNameAsString(), static_cast<std::uint32_t>(offset)};
     if (std::ranges::find(into.fields, field.name, &Field::name) != into.fields.end()) {
@@ -155,7 +172,7 @@ void ElementReader::add_fields(const clang::RecordDecl& record, std::int64_t sta
     }
     try {
       if (member->isBitField()) throw UnsupportedType("a bit-field has no address of its own");
-      field.element = read(peel(member->getType(), field.extents));
+      field.element = read(peel(member->getType(), field.extents), tally);
     } catch (const UnsupportedType& error) {
       throw UnsupportedType(fmt::format("in field {}, {}", field.name, error.what()));
     }

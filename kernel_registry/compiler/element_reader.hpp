@@ -42,12 +42,21 @@ class ElementReader {
   /// What is inside any C arrays and `std::array`s. Their lengths are appended to `extents`.
   clang::QualType peel(clang::QualType type, std::vector<std::int64_t>& extents) const;
 
-  /// Throws UnsupportedType.
+  /// Throws UnsupportedType or LimitError.
   [[nodiscard]] Element read(clang::QualType type) const;
 
  private:
-  [[nodiscard]] Element read_record(clang::QualType type, const clang::RecordDecl& record) const;
-  void add_fields(const clang::RecordDecl& record, std::int64_t start_bytes, Element& into) const;
+  /// Counted while reading, since a few lines can declare a struct of billions of fields.
+  struct Tally {
+    std::uint32_t nesting;
+    std::uint32_t* fields;
+  };
+
+  [[nodiscard]] Element read(clang::QualType type, Tally tally) const;
+  [[nodiscard]] Element read_record(clang::QualType type, const clang::RecordDecl& record,
+                                    Tally tally) const;
+  void add_fields(const clang::RecordDecl& record, std::int64_t start_bytes, Element& into,
+                  Tally tally) const;
 
   clang::ASTContext& context_;
   Completer complete_;

@@ -17,6 +17,7 @@
 #include "kernel_registry/compiler/row_modules.hpp"
 #include "kernel_registry/compiler/target.hpp"
 #include "kernel_registry/definition.hpp"
+#include "kernel_registry/limits.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -82,10 +83,25 @@ bool check_symbols(const llvm::Module& module, const RuntimeLibraries& libraries
       kernel, missing.size() > 1 ? "s" : "", fmt::join(missing, ", ")));
 }
 
+void check_static_size(const llvm::Module& module, const std::string& kernel) {
+  std::uint64_t total_bytes = 0;
+  for (const llvm::GlobalVariable& variable : module.globals()) {
+    if (variable.isDeclaration()) continue;
+    total_bytes += module.getDataLayout().getTypeAllocSize(variable.getValueType());
+    if (total_bytes <= max_static_bytes) continue;
+    throw LimitError(
+        fmt::format("{}: its static variables take at least {} bytes; the limit is {}. Allocate "
+                    "them as it runs",
+                    kernel, total_bytes, max_static_bytes));
+  }
+}
+
 /// Keeps a signature that no worker would accept from becoming a definition.
 void check_readable(const Bytes& body, const std::string& kernel) {
   try {
     unpack_body(body);
+  } catch (const LimitError& error) {
+    throw LimitError(fmt::format("{}: {}", kernel, error.what()));
   } catch (const FormatError& error) {
     throw CompileError(fmt::format("{}: {}", kernel, error.what()));
   }
@@ -96,6 +112,7 @@ compiler_protocol::Reply definition_of(const CompiledSources& source,
                                        const RuntimeLibraries& libraries) {
   refuse_replaced_allocator(*source.module);
   const auto texts = canonicalise(*source.module, libraries, requirements.debug);
+  check_static_size(*source.module, source.name);
   refuse_files_in_assembly(*source.module);
   const bool uses_cpp = check_symbols(*source.module, libraries, requirements, source.name);
   const Bytes body = pack_body({.triple = host_triple(),

@@ -22,6 +22,7 @@
 #include "kernel_registry/compiler/bind.hpp"
 #include "kernel_registry/compiler/front_end.hpp"
 #include "kernel_registry/compiler/target.hpp"
+#include "kernel_registry/compiler/watchdog.hpp"
 #include "support/failure.hpp"
 #include "support/host.hpp"
 #include "support/programs.hpp"
@@ -55,12 +56,21 @@ void follow_owner(pid_t owner) {
   std::_Exit(status);
 }
 
+[[noreturn]] void exit_out_of_memory() {
+  // With no `ulimit` to blame, Linux refuses only a block that is larger than the host's memory.
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    if (limit.rlim_cur != RLIM_INFINITY) exit_saying("out of memory", EXIT_FAILURE);
+  }
+  exit_over_limit("memory, by asking for more than the host has");
+}
+
 void handle_fatal_errors() {
   llvm::install_fatal_error_handler(
       [](void*, const char* reason, bool) { exit_saying(reason, protocol::fatal_error_status); });
-  llvm::install_bad_alloc_error_handler(
-      [](void*, const char*, bool) { exit_saying("out of memory", EXIT_FAILURE); });
-  std::set_new_handler([] { exit_saying("out of memory", EXIT_FAILURE); });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { exit_out_of_memory(); });
+  std::set_new_handler(exit_out_of_memory);
   // The owner reports a crash, and a core file of LLVM would only delay that.
   const rlimit none{0, 0};
   ::setrlimit(RLIMIT_CORE, &none);
@@ -72,6 +82,7 @@ void enter_folder(const std::string& folder) {
 
 /// Any other exception is a fault of the host and not of the kernel, and so ends the helper.
 protocol::Reply answer(const protocol::Request& request, const RuntimeLibraries& libraries) {
+  const Watchdog watchdog(request.allowance);
   try {
     if (request.bind) return bind(*request.bind);
     if (request.rows) return define(*request.rows, libraries);
@@ -80,6 +91,8 @@ protocol::Reply answer(const protocol::Request& request, const RuntimeLibraries&
     return define(*request.define, libraries);
   } catch (const CompileError& error) {
     return {.error = error.what()};
+  } catch (const LimitError& error) {
+    return {.error = error.what(), .over_limit = true};
   } catch (const FormatError& error) {
     return {.error = fmt::format("can't read the kernel's definition: {}", error.what())};
   }

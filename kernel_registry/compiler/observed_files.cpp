@@ -11,6 +11,9 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include "kernel_registry/cache_limit.hpp"
+#include "kernel_registry/compiler/watchdog.hpp"
+#include "kernel_registry/limits.hpp"
 #include "kernel_registry/observations.hpp"
 
 namespace kernelcast::compiler {
@@ -81,6 +84,12 @@ std::vector<Observation> observe_own_files() noexcept {
 /// Taken at the start, so that a helper which outlives an upgrade doesn't pass for the new one.
 const std::vector<Observation> own_files = observe_own_files();
 
+/// Such as /dev/zero.
+bool is_endless(const vfs::Status& status) {
+  return status.getType() == llvm::sys::fs::file_type::character_file &&
+         !llvm::sys::fs::equivalent(status.getName(), "/dev/null");
+}
+
 class RecordingFile final : public vfs::File {
  public:
   RecordingFile(std::unique_ptr<vfs::File> file, std::string path, SharedRecord record)
@@ -94,8 +103,11 @@ class RecordingFile final : public vfs::File {
   llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const llvm::Twine& name,
                                                                std::int64_t size, bool,
                                                                bool) override {
-    auto buffer = file_->getBuffer(name, size, true, true);
     const auto kind = status();
+    if (kind && (kind->getSize() > max_source_bytes || is_endless(*kind))) {
+      exit_over_limit(describe_size(max_source_bytes) + " for one file, with " + path_);
+    }
+    auto buffer = file_->getBuffer(name, size, true, true);
     if (!buffer || !kind || !kind->isRegularFile()) record_->repeatable = false;
     if (buffer) {
       record_->note(Question::content, path_, answer_for_content(bytes_of((*buffer)->getBuffer())));

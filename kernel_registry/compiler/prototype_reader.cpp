@@ -199,7 +199,9 @@ class PrototypeReader {
       declared.form = form;
       const bool ranked = form == Form::view || form == Form::array;
       const auto rank = ranked ? arguments[1].getAsIntegral().getZExtValue() : 1;
-      if (rank > max_rank) throw UnsupportedType(fmt::format("it has over {} axes", max_rank));
+      if (rank > max_rank) {
+        throw LimitError(fmt::format("a view has {} axes; the limit is {}", rank, max_rank));
+      }
       declared.axes.resize(rank);
       if (form == Form::span && !arguments[1].getAsIntegral().isAllOnes()) {
         declared.axes[0] = constant(arguments[1].getAsIntegral().getExtValue());

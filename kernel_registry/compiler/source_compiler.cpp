@@ -3,7 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include <clang/Basic/DiagnosticAST.h>
+#include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticParse.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
@@ -46,6 +49,7 @@ class DiagnosticPrinter final : public clang::TextDiagnosticPrinter {
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                         const clang::Diagnostic& diagnostic) override {
+    over_limit_ = over_limit_ || is_about_limit(diagnostic.getID());
     if (!in_wrapper(diagnostic)) {
       TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
       if (diagnostic.getID() == clang::diag::warn_pragma_omp_ignored) {
@@ -58,7 +62,17 @@ class DiagnosticPrinter final : public clang::TextDiagnosticPrinter {
     }
   }
 
+  [[nodiscard]] bool over_limit() const { return over_limit_; }
+
  private:
+  static bool is_about_limit(unsigned id) {
+    namespace diag = clang::diag;
+    return id == diag::err_template_recursion_depth_exceeded ||
+           id == diag::note_constexpr_depth_limit_exceeded ||
+           id == diag::note_constexpr_step_limit_exceeded || id == diag::err_pp_include_too_deep ||
+           id == diag::err_bracket_depth_exceeded;
+  }
+
   static bool in_wrapper(const clang::Diagnostic& diagnostic) {
     if (diagnostic.getLocation().isInvalid() || !diagnostic.hasSourceManager()) return false;
     const auto& sources = diagnostic.getSourceManager();
@@ -66,6 +80,7 @@ class DiagnosticPrinter final : public clang::TextDiagnosticPrinter {
   }
 
   llvm::raw_ostream& stream_;
+  bool over_limit_ = false;
 };
 
 /// Whether the code uses our namespace before it includes one of our headers. Only then is the
@@ -177,6 +192,7 @@ struct SourceCompiler::Run {
 
   void require(bool succeeded) const {
     if (succeeded && !compiler->getDiagnostics().hasErrorOccurred()) return;
+    if (printer && printer->over_limit()) throw LimitError(diagnostics());
     throw CompileError(printed.empty() ? "Clang made no code from the source" : diagnostics());
   }
 

@@ -110,14 +110,11 @@ TEST_CASE("a damaged npy file is refused with the reason") {
       {npy("'|O'", "(1,)", "x"), "Python objects"},
       {npy("[('a', '|O')]", "(1,)", "x"), "Python objects"},
       {npy("'<f8'", "(1000000000000,)", "x"), "needs 8000000000000 bytes, and there are 1"},
-      {npy("'<f8'", "(4294967296, 4294967296)", ""), "larger than any array"},
       {npy("'<f8'", "(-1,)", ""), "not a possible size"},
       {npy("'<f'", "()", ""), "not a possible size"},
       {npy("'<f8'", "()", raw(1.0), "7"), "fortran_order"},
       {npy("'<f8'", "()", raw(1.0), "False", 4), "version 4"},
       {npy_with_header("{'descr': '<f8'}", ""), "has no fortran_order"},
-      {npy_with_header(std::string(5000, '('), ""), "less nesting"},
-      {"\x93NUMPY\x02\0\xFF\xFF\xFF\xFF"s, "claims to be 4294967295 bytes"},
   }));
   CHECK_THROWS_WITH(read_as(file, Kind::float64), Contains("a.npy") && Contains(reason));
 }

@@ -75,7 +75,6 @@ TEST_CASE("lists become arrays of any rank unless they are ragged") {
   CHECK_THROWS_WITH(as_json("[[1,2],[3]]", matrix), Contains("a list of 2 items, but found"));
   CHECK_THROWS_WITH(as_json("[1,[2]]", matrix), Contains("expected a number"));
   CHECK_THROWS_WITH(as_json("[1 2]", matrix), Contains("a comma or ] at character 4"));
-  CHECK_THROWS_WITH(as_json(std::string(100000, '['), matrix), Contains("less nesting"));
 }
 
 TEST_CASE("a struct is read by field name and every field is needed") {

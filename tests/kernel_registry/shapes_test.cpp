@@ -66,7 +66,6 @@ TEST_CASE("Shapes that don't parse are refused with the place") {
       {"x[n] out", "expected a parameter's name at the end"},
       {"out y[n]:", "expected an output's name or 'return'"},
       {"x[99999999999999999999]", "fits 64 bits"},
-      {"x[" + std::string(100'000, '('), "fewer nested parentheses"},
       {"x[n] out x[n]", "x is given twice"},
   }));
   CHECK_THROWS_AS(parse_shapes(text), CompileError);

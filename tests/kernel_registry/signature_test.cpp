@@ -129,6 +129,8 @@ TEST_CASE("A signature that no call could follow is refused with the reason") {
       unpacked(packed(signature).span());
     } catch (const FormatError& error) {
       return error.what();
+    } catch (const LimitError& error) {
+      return error.what();
     }
     return "accepted";
   };
@@ -193,6 +195,8 @@ TEST_CASE("A signature with random damage is refused or else packs to the same b
       REQUIRE(text_of(packed(signature).span()) == text_of(bytes.span().first(reader.offset())));
       REQUIRE_THAT(describe(signature), Contains(" -> "));
     } catch (const FormatError&) {
+      ++refused;
+    } catch (const LimitError&) {
       ++refused;
     }
   }

@@ -1,0 +1,1 @@
+kernelcast_tests(limits USES kernelcast_cli NEEDS kernelcast)
