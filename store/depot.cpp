@@ -91,12 +91,15 @@ class Depot::Implementation {
     const auto [first, last] = waiters_.equal_range(request.value);
     const bool fetches = !request.blob;
     const auto shared = std::find_if(first, last, [&](const auto& entry) {
-      return fetches && entry.second.fetches && entry.second.size_bytes == request.size_bytes;
+      const Waiter& other = entry.second;
+      // Another source is named when the first is in doubt, so that one isn't waited for.
+      return fetches && other.fetches && other.size_bytes == request.size_bytes &&
+             other.source == request.place.socket;
     });
     const bool joins = shared != last;
     request.transfer = joins ? shared->second.transfer : TransferId{++transfers_};
-    waiters_.emplace(request.value,
-                     Waiter{request.transfer, fetches, request.size_bytes, std::move(done)});
+    waiters_.emplace(request.value, Waiter{request.transfer, fetches, request.size_bytes,
+                                           request.place.socket, std::move(done)});
     if (!joins) post([this, request = std::move(request)]() mutable { begin(std::move(request)); });
   }
 
@@ -112,6 +115,10 @@ class Depot::Implementation {
     }
     shelf.erase(value);
     if (location.is_scheduler) post([this, value] { reception_.drop(value); });
+  }
+
+  void on_reconnected(const wire::ClusterFile& cluster) {
+    post([this, cluster] { dispatch_.start_over(cluster); });
   }
 
   void trim_later() {
@@ -143,6 +150,7 @@ class Depot::Implementation {
     TransferId transfer{};
     bool fetches = false;
     std::uint64_t size_bytes = 0;
+    std::string source;
     Done done;
   };
 
@@ -151,10 +159,15 @@ class Depot::Implementation {
     if (!origin.forked()) boost::asio::post(io_, std::move(work));
   }
 
+  /// A value that was made again may have another size, and then replaces the copy.
+  bool holds(const Request& request) {
+    const Blob held = shelf.find(request.value);
+    return held && held.size() == request.size_bytes;
+  }
+
   void begin(Request request) {
     try {
-      if (!request.blob && find_sized(shelf, request.value, request.size_bytes))
-        return on_finished(request, {}, "");
+      if (!request.blob && holds(request)) return on_finished(request, {}, "");
     } catch (const Error& error) {
       return on_finished(request, {}, error.what());
     }
@@ -223,6 +236,10 @@ void Depot::push(wire::ValueId value, Blob blob, const wire::Location& scheduler
 }
 
 void Depot::drop(wire::ValueId value) { implementation_->drop(value); }
+
+void Depot::on_reconnected(const wire::ClusterFile& cluster) {
+  implementation_->on_reconnected(cluster);
+}
 
 void Depot::on_envelope(wire::PeerId peer, Bytes envelope) {
   implementation_->on_envelope(peer, std::move(envelope));

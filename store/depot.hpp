@@ -60,12 +60,18 @@ class Depot {
   void trim_later();
   [[nodiscard]] wire::DepotCounts counts() const;
 
-  /// Puts the value on the shelf. A place that couldn't be reached fails at once for a while.
+  /// Puts the value on the shelf. A worker that couldn't be reached fails at once, until it answers
+  /// one of the tries that such fetches set off.
   void fetch(wire::ValueId value, std::uint64_t size_bytes, const wire::Location& from, Done done);
   /// Puts the blob on the scheduler's shelf.
   void push(wire::ValueId value, Blob blob, const wire::Location& scheduler, Done done);
   /// Takes the value off the shelf, and ends any fetch or push of it, whose `done` isn't called.
   void drop(wire::ValueId value);
+
+  /// To be called after each Welcome. Takes the scheduler's addresses, forgets which places
+  /// couldn't be reached, and replaces connections that may have gone stale. Their transfers start
+  /// again.
+  void on_reconnected(const wire::ClusterFile& cluster);
 
   /// The scheduler passes on what a connection brings after its DepotHello, and its end. Throws
   /// a FormatError for an envelope that is no depot's.

@@ -20,6 +20,8 @@ class NetworkLink final : public Link, wire::Connection::Listener {
       : Link(setting, Exchange::Side::asking, Exchange::Medium::chunks, "the " + options.role),
         connection_(setting.io, target, *this, options) {}
 
+  [[nodiscard]] bool answered() const override { return connection_.answered(); }
+
   void greet_scheduler() {
     wire::Outbox outbox;
     outbox.add(wire::DepotHello{});
@@ -35,7 +37,7 @@ class NetworkLink final : public Link, wire::Connection::Listener {
 
   void on_envelope(const Bytes& envelope) override { receive(envelope.span()); }
   void on_quiet() override {}
-  void on_closed(const std::string& reason) override { end(reason, connection_.answered()); }
+  void on_closed(const std::string& reason) override { end(reason); }
 
   wire::Connection connection_;
 };
@@ -56,6 +58,21 @@ void Dispatch::resume() {
   while (!waiting_.empty() && place(waiting_.front())) waiting_.pop_front();
 }
 
+void Dispatch::start_over(wire::ClusterFile cluster) {
+  cluster_ = std::move(cluster);
+  barred_.clear();
+  std::vector<Request> unfinished;
+  std::erase_if(links_, [&](const auto& entry) {
+    const auto& [way, open] = entry;
+    // The end of a process on this host is never missed, and a busy link watches for silence.
+    if (way.on_host || !(way.to_scheduler || open.link->idle())) return false;
+    std::ranges::move(open.link->abandon(), std::back_inserter(unfinished));
+    return true;
+  });
+  for (Request& request : unfinished) start(std::move(request));
+  resume();
+}
+
 bool Dispatch::shares_host(const wire::Location& place) const {
   return place.host == host_ && !place.socket.empty();
 }
@@ -66,6 +83,7 @@ bool Dispatch::place(Request& request) {
   for (const bool on_host : {true, false}) {
     if (on_host ? !shares_host(target) : !target.is_scheduler && target.urls.empty()) continue;
     const Way way{on_host, target.is_scheduler, target.socket, target.urls};
+    if (!on_host && why_barred(way) != nullptr) try_barred(way);
     if (const std::string* reason = why_barred(way)) {
       trouble = *reason;
       continue;
@@ -73,21 +91,37 @@ bool Dispatch::place(Request& request) {
     if (!links_.contains(way)) {
       if (!way.to_scheduler && !make_room()) return false;
       try {
-        links_.emplace(way, Open{connect(way)}).first->second.link->on_ended =
-            [this, way](Link::Ending ending) { on_ended(way, std::move(ending)); };
+        open(way);
       } catch (const std::exception& error) {
         trouble = error.what();
         continue;
       }
     }
-    Open& open = links_.at(way);
-    open.used = Clock::now();
-    open.link->start(std::move(request));
+    Open& chosen = links_.at(way);
+    chosen.used = Clock::now();
+    chosen.link->start(std::move(request));
     return true;
   }
   if (trouble.empty()) trouble = "its holder is on another host, and has no data port";
   setting_.premises.on_finished(request, {}, trouble);
   return true;
+}
+
+void Dispatch::open(const Way& way) {
+  links_.emplace(way, Open{connect(way)}).first->second.link->on_ended =
+      [this, way](Link::Ending ending) { on_ended(way, std::move(ending)); };
+}
+
+void Dispatch::try_barred(const Way& way) {
+  if (const auto found = links_.find(way); found != links_.end()) {
+    if (found->second.link->answered()) barred_.erase(way);
+    return;
+  }
+  try {
+    if (make_room()) open(way);
+  } catch (const std::exception& error) {
+    bar(way, error.what());
+  }
 }
 
 bool Dispatch::make_room() {
@@ -139,8 +173,12 @@ void Dispatch::on_ended(const Way& way, Link::Ending ending) {
   // Nothing stands in for the scheduler's addresses, so they are always tried again.
   const bool unreachable = !ending.ever_answered && !way.to_scheduler;
   if (way.on_host ? !ending.unfinished.empty() : unreachable) bar(way, ending.reason);
+  if (!way.on_host && ending.ever_answered) barred_.erase(way);
   for (Request& request : ending.unfinished) {
-    if (way.on_host) {
+    // The scheduler may only have given up on this process while that was suspended.
+    const bool second_chance = way.to_scheduler && !way.on_host && ending.ever_answered &&
+                               !std::exchange(request.repeated, true);
+    if (way.on_host || second_chance) {
       start(std::move(request));
     } else {
       setting_.premises.on_finished(request, {}, ending.reason);

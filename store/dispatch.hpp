@@ -20,6 +20,8 @@ class Dispatch {
   void drop(wire::ValueId value);
   /// Gives requests that wait for a connection the place of any that is idle by now.
   void resume();
+  /// As `Depot::on_reconnected`.
+  void start_over(wire::ClusterFile cluster);
 
  private:
   /// Apart from those to the scheduler. Each takes up to four descriptors.
@@ -49,6 +51,10 @@ class Dispatch {
   /// False, leaving the request as it was, if it has to wait for a connection.
   bool place(Request& request);
   bool make_room();
+  /// Throws if it can't even try.
+  void open(const Way& way);
+  /// Lifts the bar if the last try was answered, and otherwise sees that one is under way.
+  void try_barred(const Way& way);
   std::shared_ptr<Link> connect(const Way& way);
   void on_ended(const Way& way, Link::Ending ending);
   void bar(const Way& way, const std::string& reason);

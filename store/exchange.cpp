@@ -12,8 +12,7 @@ Blob blob_of(Descriptor file, std::uint64_t size_bytes) {
   return {std::move(file), size_bytes};
 }
 
-}  // namespace
-
+/// Empty if it isn't there. Throws an Error if it has another size, or can't be read.
 Blob find_sized(Shelf& shelf, wire::ValueId value, std::uint64_t size_bytes) {
   Blob blob = shelf.find(value);
   if (blob && blob.size() != size_bytes) {
@@ -21,6 +20,8 @@ Blob find_sized(Shelf& shelf, wire::ValueId value, std::uint64_t size_bytes) {
   }
   return blob;
 }
+
+}  // namespace
 
 void Exchange::start(Request request) {
   waiting_[is_brief(request.size_bytes) ? 1 : 0].push_back(std::move(request));

@@ -22,6 +22,7 @@ struct Request {
   std::uint64_t size_bytes = 0;
   Blob blob;
   wire::Location place;
+  bool repeated = false;  ///< It has lost a connection to the scheduler before.
 };
 
 /// What all of a depot's connections share.
@@ -37,9 +38,6 @@ struct Premises {
   std::atomic<std::uint64_t> sent_bytes = 0;
   std::atomic<std::uint64_t> received_bytes = 0;
 };
-
-/// Empty if it isn't there. Throws an Error if it has another size, or can't be read.
-Blob find_sized(Shelf& shelf, wire::ValueId value, std::uint64_t size_bytes);
 
 class Exchange {
  public:

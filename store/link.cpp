@@ -46,15 +46,14 @@ void Link::lose(std::string_view cause) {
   end(fmt::format("lost {}: {}", peer_, cause));
 }
 
-void Link::end(std::string reason, bool ever_answered) {
+void Link::end(std::string reason) {
   if (std::exchange(ended_, true)) return;
   timer_.cancel();
-  boost::asio::post(timer_.get_executor(),
-                    [weak = weak_from_this(), reason = std::move(reason), ever_answered] {
-                      if (const auto self = weak.lock()) {
-                        self->on_ended({reason, self->exchange_.abandon(), ever_answered});
-                      }
-                    });
+  boost::asio::post(timer_.get_executor(), [weak = weak_from_this(), reason = std::move(reason)] {
+    if (const auto self = weak.lock()) {
+      self->on_ended({reason, self->abandon(), self->answered()});
+    }
+  });
 }
 
 void Link::watch() {

@@ -38,13 +38,17 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Whatever is wrong with the note ends the link.
   void receive(ByteSpan note, Descriptor file = {});
   [[nodiscard]] bool idle() const { return !ended_ && !exchange_.busy(); }
+  /// Whether the peer has ever been reached.
+  [[nodiscard]] virtual bool answered() const { return true; }
+  /// For an owner that is about to destroy it. Returns the unfinished requests.
+  std::vector<Request> abandon() { return exchange_.abandon(); }
 
  protected:
   /// `peer` is what reasons call the other end.
   Link(const Setting& setting, Exchange::Side side, Exchange::Medium medium, std::string peer);
 
   virtual void transmit(Buffer note, Blob blob) = 0;
-  void end(std::string reason, bool ever_answered = true);
+  void end(std::string reason);
   /// Ends it for a fault of the peer's, who is told.
   void lose(std::string_view cause);
   [[nodiscard]] bool ended() const { return ended_; }

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "support/bounded_read.hpp"
 #include "support/files.hpp"
 
 namespace kernelcast::wire {
 namespace {
 
 constexpr int format_version = 1;
+constexpr std::uint64_t max_file_bytes = 1 << 20;
 
 ClusterFile parse(std::string_view text) {
   // The parser's own message quotes the text, and so could put a secret key in a log.
@@ -38,7 +40,7 @@ ClusterFile parse(std::string_view text) {
 
 ClusterFile read_cluster_file(const std::filesystem::path& path) {
   try {
-    return parse(text_of(read_file(path).span()));
+    return parse(text_of(read_file_within(path, max_file_bytes).span()));
   } catch (const Error& error) {
     throw_unusable(path, error);
   } catch (const nlohmann::json::exception& error) {

@@ -4,12 +4,33 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <msgpack/null_visitor.hpp>
 
 namespace kernelcast::codec {
 namespace {
 
 constexpr std::size_t max_depth = 16;
 constexpr std::size_t max_array_items = std::size_t{1} << 20;
+
+/// In all of a message's arrays together. An item of one byte takes 24 once it is parsed.
+constexpr std::size_t max_items = 8 * max_array_items;
+
+/// Adds up what arrays claim, and allocates nothing for them.
+struct ItemCounter : msgpack::null_visitor {
+  bool start_array(std::uint32_t size) {
+    items += size;
+    if (items > max_items) throw FormatError(fmt::format("a message has over {} items", max_items));
+    return ++depth <= max_depth;
+  }
+  bool end_array() {
+    --depth;
+    return true;
+  }
+  static bool start_map(std::uint32_t size) { return size == 0; }
+
+  std::size_t items = 0;
+  std::size_t depth = 0;
+};
 
 /// Strings and binaries stay where they are: whoever reads them makes the one copy.
 bool leave_in_place(msgpack::type::object_type /*type*/, std::size_t /*size*/, void* /*user*/) {
@@ -36,6 +57,11 @@ msgpack::object_handle parse_next(ByteReader& reader) {
   const auto* const start = reinterpret_cast<const char*>(ByteReader(reader).take(size).data());
   const msgpack::unpack_limit limit(std::min(size, max_array_items), 0, size, size, 0, max_depth);
   try {
+    if (size > max_array_items) {
+      // Whatever else stops this pass stops the next at the same place.
+      ItemCounter counter;
+      msgpack::parse(start, size, counter);
+    }
     std::size_t offset = 0;
     auto parsed = msgpack::unpack(start, size, offset, leave_in_place, nullptr, limit);
     reader.take(offset);

@@ -7,6 +7,7 @@
 
 #include "wire/address.hpp"
 #include "wire/frames.hpp"
+#include "wire/silence.hpp"
 #include "wire/socket.hpp"
 
 namespace kernelcast::wire {
@@ -22,7 +23,8 @@ constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
 /// One way to the server.
 struct Route {
   std::string name;
-  std::string trouble;  ///< Empty while it may still work.
+  std::string trouble;                                   ///< Empty while it may still work.
+  Connection::Ending ending = Connection::Ending::gone;  ///< With `trouble`.
   std::unique_ptr<Socket> socket;
   std::unique_ptr<Monitor> monitor;
 };
@@ -43,14 +45,12 @@ class Connection::Implementation {
       : io_(io),
         listener_(listener),
         options_(std::move(options)),
-        deadline_(io),
+        ticker_(io, [this] { on_tick(); }),
         retry_timer_(io, [this] { send({}); }) {
     if (!options_.context) options_.context = std::make_shared<zmq::context_t>();
     for (const auto& address : cluster.addresses) try_address(address, cluster);
-    deadline_.expires_after(all_failed() ? std::chrono::seconds(0) : options_.connect_limit);
-    deadline_.async_wait([this, alive = std::weak_ptr(alive_)](boost::system::error_code error) {
-      if (!error && !alive.expired() && chosen_ == nullptr) give_up();
-    });
+    ticker_.start(all_failed() ? std::chrono::seconds(0)
+                               : Silence::tick_for(options_.connect_limit));
   }
 
   void send(std::vector<Buffer> envelopes) {
@@ -65,6 +65,7 @@ class Connection::Implementation {
   }
 
   [[nodiscard]] bool answered() const { return chosen_ != nullptr; }
+  [[nodiscard]] Ending ending() const { return ending_; }
 
  private:
   void try_address(const std::string& address, const ClusterFile& cluster) {
@@ -109,7 +110,10 @@ class Connection::Implementation {
   void on_event(Route& route, int event) {
     // What the server said last comes first: a Goodbye, or why it refuses.
     receive(route, std::numeric_limits<int>::max());
-    fail(route, &route == chosen_ ? "it closed the connection" : trouble_of(event, options_.role));
+    if (&route == chosen_) return fail(route, "it closed the connection", Ending::gone);
+    // A server with other keys hangs up just as one that is killed does, so that may pass.
+    fail(route, trouble_of(event, options_.role),
+         event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? Ending::refused : Ending::gone);
   }
 
   void receive(Route& route, int most_frames) {
@@ -119,7 +123,7 @@ class Connection::Implementation {
         if (!closed_) on_frame(route, message);
       }
     } catch (const Error& error) {
-      fail(route, error.what());
+      fail(route, error.what(), Ending::refused);
     }
     if (!closed_ && &route == chosen_) listener_.on_quiet();
   }
@@ -127,6 +131,10 @@ class Connection::Implementation {
   void on_frame(Route& route, zmq::message_t& message) {
     const Frame frame = read_frame(message);
     if (frame.head.kind == FrameKind::refuse) throw Error(std::string(text_of(frame.content)));
+    if (frame.head.kind == FrameKind::dismiss) {
+      return fail(route, std::string(text_of(frame.content)), Ending::silent);
+    }
+    silence_.on_heard();
     if (frame.head.kind == FrameKind::accept && chosen_ == nullptr) return choose(route, frame);
     if (frame.head.kind != FrameKind::data || frame.head.epoch != epoch_) return;
     const auto envelope = options_.aligned ? incoming_.add(frame) : incoming_.adopt(message);
@@ -134,20 +142,53 @@ class Connection::Implementation {
   }
 
   void choose(Route& route, const Frame& acceptance) {
+    silence_limit_ = std::chrono::milliseconds(ByteReader(acceptance.content).get<std::uint64_t>());
     chosen_ = &route;
     epoch_ = acceptance.head.epoch;
-    deadline_.cancel();
+    ticker_.stop();
     routes_.remove_if([&](const Route& other) { return &other != &route; });
     route.socket->handle().set(zmq::sockopt::linger, static_cast<int>(options_.linger.count()));
+    if (options_.heartbeats) {
+      ticker_.start(Silence::tick_for(silence_limit_));
+      send_heartbeat();
+    }
     send({});
   }
 
-  void fail(Route& route, const std::string& trouble) {
+  void on_tick() {
+    if (closed_) {
+      ticker_.stop();
+      return routes_.clear();
+    }
+    silence_.on_tick();
+    if (chosen_ == nullptr) {
+      // The wait began with the ticks, so the first one counts.
+      if (all_failed() || silence_.too_long(Silence::ticks_to_limit - 1)) give_up();
+    } else if (silence_.too_long()) {
+      const double limit_s = std::chrono::duration<double>(silence_limit_).count();
+      fail(*chosen_, fmt::format("it was silent for {:g} s", limit_s), Ending::silent);
+    } else {
+      send_heartbeat();
+    }
+  }
+
+  /// It passes the backlog. If there is no room, the frames that fill the queue will do as well.
+  void send_heartbeat() {
+    auto frame = make_frame({.kind = FrameKind::heartbeat, .epoch = epoch_});
+    chosen_->socket->send(frame);
+    chosen_->socket->recheck();
+  }
+
+  void fail(Route& route, const std::string& trouble, Ending ending) {
     if (&route == chosen_) {
       route.socket->handle().set(zmq::sockopt::linger, 0);
-      return close(fmt::format("lost the {} at {}: {}", options_.role, route.name, trouble));
+      return close(fmt::format("lost the {} at {}: {}", options_.role, route.name, trouble),
+                   ending);
     }
-    if (route.trouble.empty()) route.trouble = trouble;
+    if (route.trouble.empty()) {
+      route.trouble = trouble;
+      route.ending = ending;
+    }
     if (all_failed()) give_up();
   }
 
@@ -157,23 +198,23 @@ class Connection::Implementation {
 
   void give_up() {
     std::string reason = fmt::format("can't reach the {}. Tried:", options_.role);
+    Ending ending = Ending::gone;
     for (const auto& route : routes_) {
+      ending = std::max(ending, route.trouble.empty() ? Ending::silent : route.ending);
       reason += fmt::format("\n  {}: {}", route.name,
                             route.trouble.empty()
                                 ? fmt::format("no answer in {} s", options_.connect_limit.count())
                                 : route.trouble);
     }
-    close(reason);
+    close(reason, ending);
   }
 
-  void close(const std::string& reason) {
+  void close(const std::string& reason, Ending ending) {
     if (std::exchange(closed_, true)) return;
     backlog_ = {};
-    // ZeroMQ would go on reconnecting. The sockets can't go now, as one of them is calling.
-    deadline_.expires_after(std::chrono::seconds(0));
-    deadline_.async_wait([this, alive = std::weak_ptr(alive_)](boost::system::error_code error) {
-      if (!error && !alive.expired()) routes_.clear();
-    });
+    ending_ = ending;
+    // ZeroMQ would go on reconnecting. The sockets can't go now, as one of them may be calling.
+    ticker_.start({});
     listener_.on_closed(reason);
   }
 
@@ -184,12 +225,14 @@ class Connection::Implementation {
   Route* chosen_ = nullptr;
   std::uint64_t epoch_ = 0;
   bool closed_ = false;
+  Ending ending_ = Ending::gone;
+  Silence silence_;
+  std::chrono::milliseconds silence_limit_{};
   Backlog backlog_;
   Reassembly incoming_;
-  boost::asio::steady_timer deadline_;
+  /// Paces the wait for an answer, then the heartbeats, and at last removes the sockets.
+  Ticker ticker_;
   RetryTimer retry_timer_;
-  /// A timer that has expired calls back even if it is destroyed first.
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 Connection::Connection(boost::asio::io_context& io, const ClusterFile& cluster, Listener& listener)
@@ -207,5 +250,7 @@ void Connection::send(std::vector<Buffer> envelopes) {
 }
 
 bool Connection::answered() const { return implementation_->answered(); }
+
+Connection::Ending Connection::ending() const { return implementation_->ending(); }
 
 }  // namespace kernelcast::wire

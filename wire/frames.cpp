@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <fmt/core.h>
+
 namespace kernelcast::wire {
 
 static_assert(std::endian::native == std::endian::little, "records are sent as they are in memory");
@@ -49,12 +51,27 @@ void Backlog::pop() {
   }
 }
 
+void Reassembly::begin(std::size_t total_bytes) {
+  total_bytes_ = total_bytes;
+  try {
+    // Only addresses are taken, until the bytes come.
+    envelope_.reserve(total_bytes);
+  } catch (const std::bad_alloc&) {
+    throw LimitError(fmt::format("there is no memory for an envelope of {} bytes", total_bytes));
+  }
+}
+
 std::optional<Bytes> Reassembly::add(const Frame& frame) {
   const std::size_t total = frame.head.envelope_bytes;
+  if (frame.content.empty()) throw FormatError("a frame has no part of an envelope");
   if (total > max_envelope_bytes || envelope_.size() + frame.content.size() > total) {
     throw FormatError("an envelope is larger than it may be");
   }
-  envelope_.reserve(total);
+  if (envelope_.empty()) {
+    begin(total);
+  } else if (total != total_bytes_) {
+    throw FormatError("the frames of an envelope differ about its size");
+  }
   envelope_.append(frame.content);
   if (envelope_.size() < total) return std::nullopt;
   return Bytes(std::exchange(envelope_, {}));
@@ -62,7 +79,8 @@ std::optional<Bytes> Reassembly::add(const Frame& frame) {
 
 std::optional<Bytes> Reassembly::adopt(zmq::message_t& message) {
   const Frame frame = read_frame(message);
-  if (!envelope_.empty() || frame.content.size() != frame.head.envelope_bytes) return add(frame);
+  const bool whole = !frame.content.empty() && frame.content.size() == frame.head.envelope_bytes;
+  if (!envelope_.empty() || !whole) return add(frame);
   const auto owner = std::make_shared<zmq::message_t>(std::move(message));
   // Read again, since a short message's bytes move with it.
   return Bytes(owner, read_frame(*owner).content);

@@ -13,10 +13,12 @@ namespace kernelcast::wire {
 
 enum class FrameKind : std::uint8_t {
   open = 0,    ///< The first frame to a server, with the name that it should have, if any.
-  accept = 1,  ///< Its answer, which sets the epoch.
+  accept = 1,  ///< Its answer: sets the epoch, and holds the silence limit in milliseconds.
   refuse = 2,  ///< Ends the connection, with the reason as text. Keeps its form in every version.
   data = 3,
-  probe = 4,  ///< Means nothing. Sending it shows whether the peer is still connected.
+  probe = 4,      ///< Means nothing. Sending it shows whether the peer is still connected.
+  heartbeat = 5,  ///< To a server, which answers with a probe.
+  dismiss = 6,    ///< Like `refuse`, but the peer is welcome to connect again.
 };
 
 struct FrameHead {
@@ -63,13 +65,16 @@ class Backlog {
 
 class Reassembly {
  public:
-  /// The envelope, if this frame completes it. Throws FormatError.
+  /// The envelope, if this frame completes it. Throws FormatError or LimitError.
   std::optional<Bytes> add(const Frame& frame);
   /// Likewise, but an envelope of one frame takes `message` over: it isn't copied, nor aligned.
   std::optional<Bytes> adopt(zmq::message_t& message);
 
  private:
+  void begin(std::size_t total_bytes);
+
   Buffer envelope_;
+  std::size_t total_bytes_ = 0;
 };
 
 }  // namespace kernelcast::wire

@@ -7,8 +7,11 @@
 
 #include "support/hash.hpp"
 #include "support/log.hpp"
+#include "support/time.hpp"
 #include "wire/authenticator.hpp"
 #include "wire/frames.hpp"
+#include "wire/host_watch.hpp"
+#include "wire/silence.hpp"
 #include "wire/socket.hpp"
 
 namespace kernelcast::wire {
@@ -20,12 +23,27 @@ constexpr int burst_frames = 64;
 
 enum class Sent : std::uint8_t { yes, no_room, peer_gone };
 
+/// What ends a peer's connection when nothing comes from it.
+enum class Watch : std::uint8_t {
+  greeting,  ///< It has yet to send an envelope, for which heartbeats don't make up.
+  host,      ///< It is waited for while its host answers.
+  heartbeats,
+};
+
 struct Peer {
   std::string identity;
   std::uint64_t epoch = 0;
+  HostWatch host;
+  Watch watch = Watch::greeting;
+  Silence silence;
+  std::optional<Time> answered;  ///< Its latest heartbeat, if it sends any.
   Reassembly incoming;
   Backlog backlog;
   bool congested = false;
+
+  [[nodiscard]] bool needs_ticks() const {
+    return watch != Watch::host || (answered && host.over_tcp());
+  }
 };
 
 }  // namespace
@@ -42,7 +60,8 @@ class Server::Implementation {
         monitor_(io, context_, socket_.handle(), ZMQ_EVENT_DISCONNECTED,
                  [this](int /*event*/) { start_probing(); }),
         retry_timer_(io, [this] { settle(); }),
-        probe_timer_(io) {
+        probe_timer_(io),
+        ticker_(io, [this] { on_tick(); }) {
     configure_for_frames(socket_.handle());
     socket_.handle().set(zmq::sockopt::router_mandatory, true);
     socket_.handle().set(zmq::sockopt::zap_domain, Authenticator::domain);
@@ -78,12 +97,21 @@ class Server::Implementation {
     socket_.recheck();
   }
 
+  void expect_heartbeats(PeerId id) {
+    const auto found = peers_.find(id);
+    if (found == peers_.end()) return;
+    found->second.watch = Watch::heartbeats;
+    found->second.silence = {};
+    start_ticks();
+  }
+
  private:
   void receive() {
     zmq::message_t identity;
     zmq::message_t message;
     for (int count = 0; count < burst_frames && socket_.receive(identity); ++count) {
       if (!socket_.receive(message)) continue;
+      ++frames_since_tick_;
       const bool one_part = !message.more();
       while (message.more()) socket_.receive(message);
       if (Authenticator::admitted(message)) on_message(identity.to_string(), message, one_part);
@@ -104,14 +132,13 @@ class Server::Implementation {
       if (id) {
         on_frame(*id, frame, message);
       } else if (frame.head.kind == FrameKind::open) {
-        accept(identity, text_of(frame.content));
+        accept(identity, text_of(frame.content), HostWatch(message));
       } else {
-        throw FormatError(
-            fmt::format("this connection was closed, or its {} has been replaced", options_.role));
+        send_reason(identity, FrameKind::dismiss,
+                    "it has given this connection up, or was restarted");
       }
     } catch (const Error& error) {
-      auto refusal = make_frame({.kind = FrameKind::refuse}, bytes_of(error.what()));
-      send_frame(identity, refusal);
+      send_reason(identity, FrameKind::refuse, error.what());
       if (id) {
         log::warning("closed a connection: {}", error.what());
         close(*id);
@@ -119,26 +146,98 @@ class Server::Implementation {
     }
   }
 
-  void accept(const std::string& identity, std::string_view name) {
+  void accept(const std::string& identity, std::string_view name, HostWatch host) {
     if (!name.empty() && name != options_.name) {
       throw ClusterError(fmt::format("another {} listens there", options_.role));
     }
     const std::uint64_t epoch = random_u64();
-    auto frame = make_frame({.kind = FrameKind::accept, .epoch = epoch});
+    const auto limit_ms = static_cast<std::uint64_t>(options_.silence_limit.count());
+    auto frame = make_frame({.kind = FrameKind::accept, .epoch = epoch},
+                            std::as_bytes(std::span(&limit_ms, 1)));
     if (send_frame(identity, frame) != Sent::yes) return;
     const PeerId id{++accepted_};
     ids_.emplace(identity, id);
-    peers_.emplace(id, Peer{identity, epoch});
+    peers_.emplace(id, Peer{identity, epoch, host});
+    start_ticks();
   }
 
   void on_frame(PeerId id, const Frame& frame, zmq::message_t& message) {
     Peer& peer = peers_.at(id);
-    if (frame.head.kind != FrameKind::data || frame.head.epoch != peer.epoch) {
+    const bool heartbeat = frame.head.kind == FrameKind::heartbeat;
+    if ((!heartbeat && frame.head.kind != FrameKind::data) || frame.head.epoch != peer.epoch) {
       throw FormatError("a frame is of the wrong kind or from another epoch");
     }
+    if (!heartbeat || peer.watch != Watch::greeting) peer.silence.on_heard();
+    // Heartbeats may be far back in a queue of data, so that is answered in their place.
+    if (heartbeat || (peer.answered && Clock::now() - *peer.answered >= tick())) answer(peer);
+    if (heartbeat) return;
     const auto envelope =
         options_.aligned ? peer.incoming.add(frame) : peer.incoming.adopt(message);
-    if (envelope) listener_.on_envelope(id, *envelope);
+    if (!envelope) return;
+    if (peer.watch == Watch::greeting) peer.watch = Watch::host;
+    listener_.on_envelope(id, *envelope);
+  }
+
+  void answer(Peer& peer) {
+    peer.answered = Clock::now();
+    send_probe(peer);
+    if (peer.needs_ticks()) start_ticks();
+  }
+
+  [[nodiscard]] std::chrono::microseconds tick() const {
+    return Silence::tick_for(options_.silence_limit);
+  }
+
+  void start_ticks() {
+    if (!ticker_.running()) ticker_.start(tick());
+  }
+
+  void on_tick() {
+    // ZeroMQ gives the peers turns. One that hasn't had its turn may well have spoken.
+    if (frames_since_tick_ < peers_.size() && socket_.readable()) return socket_.recheck();
+    frames_since_tick_ = 0;
+    std::vector<std::pair<PeerId, std::string>> silent;
+    bool needed = false;
+    for (auto& [id, peer] : peers_) {
+      needed = needed || peer.needs_ticks();
+      peer.silence.on_tick();
+      if (auto reason = why_given_up(peer)) silent.emplace_back(id, std::move(*reason));
+    }
+    if (!needed) ticker_.stop();
+    for (const auto& [id, reason] : silent) {
+      log::warning("gave up a connection: {}", reason);
+      send_reason(peers_.at(id).identity, FrameKind::dismiss,
+                  "it gave this connection up: " + reason);
+      close(id);
+    }
+    if (!silent.empty()) listener_.on_quiet();
+    socket_.recheck();
+  }
+
+  [[nodiscard]] std::optional<std::string> why_given_up(const Peer& peer) const {
+    if (!peer.silence.too_long()) return std::nullopt;
+    const double limit_s = std::chrono::duration<double>(options_.silence_limit).count();
+    if (peer.watch == Watch::heartbeats)
+      return fmt::format("the peer was silent for {:g} s", limit_s);
+    if (peer.watch == Watch::greeting && peer.silence.too_long(options_.greeting_limit / tick())) {
+      return "the peer never said hello";
+    }
+    if (peer.answered && peer.host.unanswered_for(options_.silence_limit)) {
+      return fmt::format("the peer's host didn't answer for {:g} s", limit_s);
+    }
+    return std::nullopt;
+  }
+
+  /// If there is no room for it, the peer's next frame is answered with a `dismiss`.
+  void send_reason(const std::string& identity, FrameKind kind, std::string_view reason) {
+    // It may quote the peer, who would hang up on a frame that is too long.
+    auto frame = make_frame({.kind = kind}, bytes_of(reason.substr(0, max_fragment_bytes)));
+    send_frame(identity, frame);
+  }
+
+  Sent send_probe(const Peer& peer) {
+    auto probe = make_frame({.kind = FrameKind::probe, .epoch = peer.epoch});
+    return send_frame(peer.identity, probe);
   }
 
   Sent send_frame(const std::string& identity, zmq::message_t& frame) {
@@ -193,8 +292,7 @@ class Server::Implementation {
       if (error) return;
       std::vector<PeerId> gone;
       for (const auto& [id, peer] : peers_) {
-        auto probe = make_frame({.kind = FrameKind::probe, .epoch = peer.epoch});
-        if (send_frame(peer.identity, probe) == Sent::peer_gone) gone.push_back(id);
+        if (send_probe(peer) == Sent::peer_gone) gone.push_back(id);
       }
       for (const PeerId id : gone) close(id);
       listener_.on_quiet();
@@ -220,6 +318,8 @@ class Server::Implementation {
   RetryTimer retry_timer_;
   boost::asio::steady_timer probe_timer_;
   int probes_left_ = 0;
+  Ticker ticker_;
+  std::size_t frames_since_tick_ = 0;
   std::uint64_t accepted_ = 0;
   std::unordered_map<std::string, PeerId> ids_;
   std::unordered_map<PeerId, Peer> peers_;
@@ -256,5 +356,7 @@ std::vector<std::string> Server::listen(const TcpAddress& address) {
 void Server::send(PeerId peer, std::vector<Buffer> envelopes) {
   implementation_->send(peer, std::move(envelopes));
 }
+
+void Server::expect_heartbeats(PeerId peer) { implementation_->expect_heartbeats(peer); }
 
 }  // namespace kernelcast::wire

@@ -48,6 +48,9 @@ class Server {
     bool aligned = true;
     /// How long either end of a connection with heartbeats may be silent. Peers are told of it.
     std::chrono::milliseconds silence_limit = default_heartbeat_timeout;
+    /// A peer that sends no envelope is closed after this, or after `silence_limit` if that is
+    /// more.
+    std::chrono::milliseconds greeting_limit{30'000};
   };
 
   /// Over TCP, only the holder of `member_public_key`'s secret is let in.

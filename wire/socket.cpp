@@ -44,7 +44,7 @@ void Socket::watch(std::function<void()> on_readable) {
 
 void Socket::recheck() {
   if (serving_ || !on_readable_) return;
-  if ((uninterrupted([&] { return socket_.get(zmq::sockopt::events); }) & ZMQ_POLLIN) == 0) {
+  if (!readable()) {
     wait();
     return;
   }
@@ -70,6 +70,10 @@ void Socket::serve() {
   on_readable_();
   serving_ = false;
   recheck();
+}
+
+bool Socket::readable() {
+  return (uninterrupted([&] { return socket_.get(zmq::sockopt::events); }) & ZMQ_POLLIN) != 0;
 }
 
 bool Socket::receive(zmq::message_t& message) {
@@ -113,6 +117,25 @@ Monitor::Monitor(boost::asio::io_context& io, zmq::context_t& context, zmq::sock
 }
 
 Monitor::~Monitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
+
+void Ticker::start(std::chrono::microseconds period) {
+  period_ = std::make_shared<std::chrono::microseconds>(period);
+  wait();
+}
+
+void Ticker::stop() {
+  period_.reset();
+  timer_.cancel();
+}
+
+void Ticker::wait() {
+  timer_.expires_after(*period_);
+  timer_.async_wait([this, period = std::weak_ptr(period_)](boost::system::error_code error) {
+    if (error || period.expired()) return;
+    on_tick_();
+    if (!period.expired()) wait();
+  });
+}
 
 void RetryTimer::schedule() {
   if (std::exchange(*due_, true)) return;

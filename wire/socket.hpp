@@ -30,6 +30,7 @@ class Socket {
   /// that ZeroMQ gives for new messages.
   void recheck();
 
+  [[nodiscard]] bool readable();
   /// False if no message waits.
   bool receive(zmq::message_t& message);
   /// False if the socket's queue is full. A ROUTER throws zmq::error_t if the peer is gone.
@@ -61,6 +62,26 @@ class Monitor {
  private:
   zmq::socket_t& watched_;
   Socket socket_;
+};
+
+/// Calls back again and again, each time a whole period after the last call.
+class Ticker {
+ public:
+  Ticker(boost::asio::io_context& io, std::function<void()> on_tick)
+      : timer_(io), on_tick_(std::move(on_tick)) {}
+
+  /// In place of any earlier period. `on_tick` may call both.
+  void start(std::chrono::microseconds period);
+  void stop();
+  [[nodiscard]] bool running() const { return period_ != nullptr; }
+
+ private:
+  void wait();
+
+  boost::asio::steady_timer timer_;
+  std::function<void()> on_tick_;
+  /// Held weakly by the handler, which an expired timer calls even if it is cancelled first.
+  std::shared_ptr<std::chrono::microseconds> period_;
 };
 
 /// Calls back after a pause that doubles each time, for sends that found no room. ZeroMQ has no
