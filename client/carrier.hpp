@@ -31,6 +31,9 @@ class Carrier {
 struct Packed {
   Buffer small;
   store::Blob large{};
+  /// Of `large`. It keeps the value without a copy, and without a descriptor, of which there are
+  /// few.
+  Bytes mapping = large ? large.map() : Bytes();
 
   [[nodiscard]] std::size_t large_bytes() const { return large ? large.size() : 0; }
 };

@@ -8,47 +8,22 @@
 
 namespace kernelcast::detail {
 
-Core::Core(wire::ClientId id, std::string host, Carrier& carrier) : id_(id), carrier_(&carrier) {
-  outbox_.add(wire::ClientHello{id, std::move(host)});
-}
-
-wire::RequestId Core::open_request() {
-  replies_.emplace(++last_request_, std::nullopt);
-  return last_request_;
-}
+Core::Core(wire::ClientId id, std::string host, Carrier& carrier, std::size_t max_lineage_bytes)
+    : carrier_(&carrier), uplink_(id, std::move(host)), lineage_(offers_, max_lineage_bytes) {}
 
 Core::Offered Core::offer(const wire::Identity& identity, Bytes body, bool confirm) {
-  if (free_refs_.empty()) {
-    free_refs_.push_back(static_cast<wire::KernelRef>(held_.size()));
-    held_.emplace_back();
-  }
-  const Offered offered{free_refs_.back(), confirm ? open_request() : 0};
-  free_refs_.pop_back();
-  held_[static_cast<std::size_t>(offered.ref)] = {identity.id, std::move(body)};
-  outbox_.add(wire::Offer{offered.request, offered.ref, identity});
-  return offered;
+  const wire::RequestId request = confirm ? requests_.new_number() : 0;
+  if (confirm) requests_.expect(request);
+  return {offers_.add(identity, std::move(body), request), request};
 }
 
-void Core::release(wire::KernelRef ref) {
-  if (const auto pin = pins_.find(ref); pin != pins_.end()) {
-    pin->second.released = true;
-    return;
-  }
-  held_[static_cast<std::size_t>(ref)] = {};
-  free_refs_.push_back(ref);
-  outbox_.add(wire::Release{ref});
+void Core::stop_cluster() {
+  stopping_ = true;
+  uplink_.send(wire::Stop{});
 }
-
-std::optional<wire::Message> Core::take_reply(wire::RequestId request) {
-  const auto entry = replies_.find(request);
-  if (entry == replies_.end() || !entry->second) return std::nullopt;
-  return std::move(replies_.extract(entry).mapped());
-}
-
-void Core::stop_cluster() { outbox_.add(wire::Stop{}); }
 
 void Core::on_envelope(const Bytes& envelope, Time now) {
-  for (ByteReader reader(envelope.span()); !reader.done() && !gone_;) {
+  for (ByteReader reader(envelope.span()); !reader.done() && !uplink_.closed();) {
     wire::Received received = wire::read_message(reader);
     on_message(received, now);
     settle(now);
@@ -57,19 +32,13 @@ void Core::on_envelope(const Bytes& envelope, Time now) {
 
 void Core::on_message(wire::Received& received, Time now) {
   std::visit(Overloaded{[&](wire::Results& head) { on_results(head, received.records, now); },
-                        [&](wire::Welcome& welcome) {
-                          window_ = {welcome.window_bytes, welcome.max_task_bytes};
-                          scheduler_ = std::move(welcome.location);
-                          news_ = true;
+                        [&](wire::Welcome& welcome) { on_welcome(std::move(welcome), now); },
+                        [&](wire::Capacity& capacity) { on_capacity(capacity.slots, now); },
+                        [&](wire::Want& want) { offers_.on_want(want.id); },
+                        [&](wire::WantValue& want) { on_want_value(want, now); },
+                        [&](wire::Put& put) {
+                          take_fetched(put.value.task, {Bytes::copy_of(put.content.span())}, now);
                         },
-                        [&](wire::Capacity& capacity) {
-                          slots_ = capacity.slots;
-                          for (Ticket* map : std::vector(maps_.begin(), maps_.end())) {
-                            feed(*map, now);
-                          }
-                        },
-                        [&](wire::Want& want) { on_want(want.id); },
-                        [&](wire::WantValue& want) { on_want_value(want.task); },
                         [&](wire::Fetch& order) { on_fetch(order); },
                         [&](wire::Lost& lost) { on_lost(lost.task, lost.failure); },
                         [&](wire::Done& reply) { on_reply(reply.request, reply); },
@@ -93,23 +62,22 @@ void Core::on_message(wire::Received& received, Time now) {
              received.message);
 }
 
+void Core::on_capacity(std::uint64_t slots, Time now) {
+  uplink_.on_capacity(slots);
+  advance(now);
+  for (Ticket* map : std::vector(maps_.begin(), maps_.end())) feed(*map, now);
+}
+
 void Core::on_reply(wire::RequestId request, wire::Message reply) {
   if (backlog_.on_reply(request)) return return_room();
-  const auto entry = replies_.find(request);
-  if (entry == replies_.end()) return;
-  entry->second = std::move(reply);
-  news_ = true;
+  if (offers_.on_reply(request)) requests_.send_due();
+  news_ = requests_.on_reply(request, std::move(reply)) || news_;
 }
 
 void Core::ask_for_receipt() {
-  backlog_.on_asked(++last_request_);
-  outbox_.add(wire::StatusRequest{last_request_});
-}
-
-void Core::on_want(const Digest& id) {
-  // It may have been released since, and then the scheduler asks another.
-  const auto held = std::ranges::find(held_, id, &wire::Upload::id);
-  if (held != held_.end()) outbox_.add(*held);
+  const wire::RequestId request = requests_.new_number();
+  backlog_.on_asked(request);
+  uplink_.send(wire::StatusRequest{request});
 }
 
 std::vector<Ticket*> Core::unfinished() {
@@ -137,7 +105,7 @@ void Core::leave(const Failure& failure, Time now) {
 }
 
 void Core::close(const Failure& failure) {
-  if (std::exchange(gone_, true)) return;
+  if (uplink_.closed()) return;
   if (!closed_) closed_ = failure;
   news_ = true;
   for (Ticket* ticket : unfinished()) fail(*ticket, failure);
@@ -146,8 +114,9 @@ void Core::close(const Failure& failure) {
   values_.clear();
   to_review_.clear();
   rescues_.clear();
-  outbox_.take();
-  outbox_.add(wire::Goodbye{});
+  lineage_.clear();
+  transfers_.drop_all();
+  uplink_.close();
 }
 
 }  // namespace kernelcast::detail

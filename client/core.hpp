@@ -1,22 +1,22 @@
 // The client's decisions, as a state machine without I/O: calls and messages in, messages out.
 //
 // core.cpp has the connection, core_tasks.cpp single tasks, core_maps.cpp maps, core_values.cpp
-// the lives of values that tasks name, and core_transfers.cpp the large ones' comings and goings.
+// the lives of values that tasks name, core_transfers.cpp the large ones' comings and goings, and
+// core_recovery.cpp what follows a lost connection or a lost value.
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
 #include "client/backlog.hpp"
-#include "client/carrier.hpp"
-#include "client/ticket.hpp"
-#include "client/window.hpp"
+#include "client/core_records.hpp"
+#include "client/lineage.hpp"
+#include "client/requests.hpp"
+#include "client/transfers.hpp"
 #include "support/id_table.hpp"
-#include "wire/envelope.hpp"
 
 namespace kernelcast::detail {
 
@@ -44,7 +44,11 @@ class Core {
   };
 
   /// `host` is as in a Location.
-  Core(wire::ClientId id, std::string host, Carrier& carrier);
+  Core(wire::ClientId id, std::string host, Carrier& carrier,
+       std::size_t max_lineage_bytes = wire::max_lineage_bytes);
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+  ~Core() = default;
 
   /// Whether it fits in the window now. Throws a LimitError if it never will.
   [[nodiscard]] bool has_room(const Call& call) const;
@@ -67,21 +71,29 @@ class Core {
   /// Holds a definition on the cluster until `release`, uploading it if asked. With `confirm`, the
   /// request is answered once the scheduler has it.
   Offered offer(const wire::Identity& identity, Bytes body, bool confirm);
-  void release(wire::KernelRef ref);
+  void release(wire::KernelRef ref) { offers_.release(ref); }
 
-  /// Gives the message a request number, and sends it.
+  /// Gives the message a request number, and sends it to each connection until one answers.
   template <class Request>
   wire::RequestId ask(Request message) {
-    message.request = open_request();
-    outbox_.add(std::move(message));
-    return last_request_;
+    const wire::RequestId request = message.request = requests_.new_number();
+    requests_.ask(request, std::move(message));
+    return request;
   }
-  std::optional<wire::Message> take_reply(wire::RequestId request);
+  std::optional<wire::Message> take_reply(wire::RequestId request) {
+    return requests_.take_reply(request);
+  }
   /// Nobody will take the reply.
-  void abandon(wire::RequestId request) { replies_.erase(request); }
+  void abandon(wire::RequestId request) { requests_.abandon(request); }
   /// Is answered by closing.
   void stop_cluster();
 
+  /// The connection was lost, or an attempt to make one failed. The outbox then holds what is to
+  /// open the next.
+  void start_over(Time now);
+  /// When `advance` is next due.
+  [[nodiscard]] std::optional<Time> deadline() const { return uplink_.deadline(); }
+  void advance(Time now);
   /// Throws an Error if the scheduler breaks the protocol.
   void on_envelope(const Bytes& envelope, Time now);
   /// `trouble` is empty if all went well.
@@ -95,14 +107,19 @@ class Core {
   /// Ends all that is unfinished with this failure. Only the first call counts.
   void close(const Failure& failure);
 
-  [[nodiscard]] bool welcomed() const { return scheduler_.has_value(); }
+  [[nodiscard]] bool welcomed() const { return terms().has_value(); }
+  [[nodiscard]] bool connected() const { return uplink_.connected(); }
+  /// Whether the scheduler has been told of all its tasks and values.
+  [[nodiscard]] bool resumed() const { return uplink_.resumed(); }
+  [[nodiscard]] const std::optional<wire::Welcome>& terms() const { return uplink_.terms(); }
   [[nodiscard]] const std::optional<Failure>& closed() const { return closed_; }
   /// Whether the scheduler said that the cluster has ended.
   [[nodiscard]] bool dismissed() const { return dismissed_; }
-  [[nodiscard]] std::uint64_t slots() const { return slots_; }
+  [[nodiscard]] std::uint64_t slots() const { return uplink_.slots(); }
   /// How many values it keeps track of.
   [[nodiscard]] std::size_t values() const { return values_.size(); }
-  wire::Outbox& outbox() { return outbox_; }
+  [[nodiscard]] std::size_t lineage_bytes() const { return lineage_.size_bytes(); }
+  wire::Outbox& outbox() { return uplink_.outbox(); }
 
   /// Makes the next return of credit count as news.
   void want_room() { room_wanted_ = true; }
@@ -110,51 +127,9 @@ class Core {
   bool take_news() { return std::exchange(news_, false); }
 
  private:
-  struct Pending {
-    Ticket* ticket;
-    Time sent;
-    Load load;
-    MapPlan::Piece piece;
-    wire::TaskId apart = 0;  ///< The value that is its arguments, if any.
-    float run_s = 0;
-    bool fetching = false;  ///< A piece that has ended, and whose stored result is on its way.
-  };
-
-  /// A map's stacked result, which tasks name before there is one.
-  struct Promise {
-    wire::TaskId map = 0;
-    Stacking stacking;
-  };
-
-  /// A value that is on the cluster, or that unfinished tasks or maps need.
-  struct Named {
-    Ticket* ticket = nullptr;  ///< Null for one that never had a future.
-    std::unique_ptr<Ticket> orphan{};
-    std::shared_ptr<const RemoteKernel> orphan_kernel{};
-    /// Those who may yet name it: its future, maps and promises.
-    std::uint32_t holders = 1;
-    std::uint32_t dependants = 0;  ///< Unfinished tasks that have named it.
-    /// The maps and promises to tell of its end.
-    std::vector<wire::TaskId> waiters{};
-    std::optional<Promise> promise{};
-    std::unique_ptr<Failure> lost{};
-    std::size_t pushing_bytes = 0;
-    bool on_cluster = false;  ///< It is kept there until a Free.
-    bool freed = false;
-    bool passed = false;    ///< Some task or map has had it as an argument.
-    bool answered = false;  ///< A WantValue needs no answer.
-  };
-
-  /// A kernel whose orphans may still need it uploaded.
-  struct Pin {
-    std::size_t orphans = 0;
-    bool released = false;
-  };
-
-  wire::RequestId open_request();
   void on_message(wire::Received& received, Time now);
   void on_reply(wire::RequestId request, wire::Message reply);
-  void on_want(const Digest& id);
+  void on_capacity(std::uint64_t slots, Time now);
   void ask_for_receipt();
   std::vector<Ticket*> unfinished();
   void return_room() { news_ = std::exchange(room_wanted_, false) || news_; }
@@ -162,6 +137,7 @@ class Core {
   /// Adds to `references` if the arguments go apart.
   wire::TaskId send_task(Ticket& ticket, Call& call, Buffer& references, MapPlan::Piece piece,
                          Time now);
+  void report_task(wire::TaskId task, const Pending& pending);
   Pending take_pending(wire::TaskId task);
   void on_results(const wire::Results& head, ByteSpan records, Time now);
   void on_task_result(Ticket& ticket, const wire::ResultRecord& result, Time now);
@@ -179,6 +155,7 @@ class Core {
   void feed_starved(Time now);
   void on_piece_result(Ticket& ticket, const wire::ResultRecord& result, Time now);
   void on_piece_fetched(wire::TaskId task, const Fetched& fetched, Time now);
+  void repeat_piece(wire::TaskId task, Time now);
   void on_piece_lost(wire::TaskId task, const Failure& failure);
 
   Named& track(Ticket& ticket);
@@ -199,24 +176,32 @@ class Core {
   void review(wire::TaskId id, Time now);
   void keep_promise(wire::TaskId id, const Ticket& map);
   void forget(wire::TaskId id, Named& value);
-  void on_want_value(wire::TaskId id);
 
+  void keep_content(Named& value, const Packed& packed);
   void send_value(wire::TaskId id, Named& value, Packed packed);
   void on_stored(Ticket& ticket, Time now);
   void on_fetch(const wire::Fetch& order);
-  void on_lost(wire::TaskId id, const Failure& failure);
+  void take_fetched(wire::TaskId id, Fetched fetched, Time now);
   void settle_stored(Ticket::Stored& stored);
   void rescue_more(Time now);
   void lose_stored(const Failure& failure);
 
-  wire::ClientId id_;
+  void on_welcome(wire::Welcome welcome, Time now);
+  void resume();
+  void on_want_value(const wire::WantValue& want, Time now);
+  /// Sends the value's content, or the task that made it. False if it has neither.
+  bool supply(wire::TaskId id, const Named* value);
+  void on_lost(wire::TaskId id, const Failure& failure);
+  std::optional<Failure> lost_input_of(const KeptTask& task);
+  void lose(wire::TaskId id, const Failure& failure);
+
   Carrier* carrier_;
-  wire::Outbox outbox_;
-  std::optional<wire::Location> scheduler_;
+  Uplink uplink_;
+  Offers offers_{uplink_};
+  Requests requests_{uplink_, offers_};
   std::optional<Failure> closed_;
-  bool gone_ = false;  ///< It has said Goodbye.
+  bool stopping_ = false;
   bool dismissed_ = false;
-  std::uint64_t slots_ = 0;
 
   IdTable<Pending> pending_;
   wire::TaskId last_task_ = 0;
@@ -229,13 +214,9 @@ class Core {
   IdTable<Named> values_;
   std::vector<wire::TaskId> to_review_;
   std::deque<wire::TaskId> rescues_;
+  Lineage lineage_;
+  Transfers transfers_{*carrier_, uplink_, window_};
 
-  wire::RequestId last_request_ = 0;
-  /// By KernelRef. Numbers are used again, which keeps them short on the wire.
-  std::vector<wire::Upload> held_;
-  std::vector<wire::KernelRef> free_refs_;
-  std::map<wire::KernelRef, Pin> pins_;
-  std::map<wire::RequestId, std::optional<wire::Message>> replies_;  ///< Empty until they come.
   bool room_wanted_ = false;
   bool news_ = false;
 };

@@ -11,6 +11,18 @@ bool concerns_rows(FailureKind kind) {
          kind != FailureKind::cancelled;
 }
 
+wire::RunOptions options_for(MapPlan::Piece piece, wire::RunOptions options) {
+  options.losses = piece.losses;
+  if (piece.rows == 1) return options;
+  // Running a piece's parts is its retry.
+  options.retries = 0;
+  // A piece is meant to take milliseconds. One that takes far longer is stopped and run in parts,
+  // so that only single rows are ever given the whole timeout.
+  constexpr double least_s = 0.05;
+  options.timeout_s = std::min(options.timeout_s, std::max(least_s, options.timeout_s / 100));
+  return options;
+}
+
 /// A worker has no labels, so what it says of wrong extents is worked out again here.
 Failure row_failure(const Ticket& ticket, MapPlan::Piece piece, const Failure& failure) {
   try {
@@ -66,7 +78,7 @@ void Core::feed(Ticket& ticket, Time now) {
   Ticket::Map& map = *ticket.map;
   if (map.unfinished_needs > 0) return;
   try {
-    while (const auto piece = map.plan.next(slots_)) {
+    while (const auto piece = map.plan.next(slots())) {
       if (send_piece(ticket, *piece, now)) continue;
       if (!std::exchange(map.starved, true)) starved_.push_back(&ticket);
       break;
@@ -90,9 +102,7 @@ bool Core::send_piece(Ticket& ticket, MapPlan::Piece piece, Time now) {
   const auto has_room = [&](Load load) {
     return map.tasks.empty() ? window_.takes_record(load.record_bytes) : window_.takes(load);
   };
-  Call call{.options = map.options, .needs = map.needs};
-  // Running a piece's parts is its retry.
-  if (piece.rows > 1) call.options.retries = 0;
+  Call call{.options = options_for(piece, map.options), .needs = map.needs};
   try {
     if (about_bytes >= large_bytes && !has_room({0, about_bytes})) return false;
     call.arguments = pack_by_size(*carrier_, about_bytes, large_bytes, [&](ByteSink& sink) {
@@ -128,12 +138,16 @@ void Core::on_piece_result(Ticket& ticket, const wire::ResultRecord& result, Tim
     Pending& pending = *pending_.find(result.task);
     pending.fetching = true;
     pending.run_s = result.run_s;
-    return outbox_.add(wire::Get{result.task});
+    return uplink_.report(wire::Get{result.task});
   }
   MapPlan& plan = ticket.map->plan;
   const MapPlan::Piece piece = take_pending(result.task).piece;
   if (result.outcome == wire::Outcome::value) {
     plan.on_value(piece, Bytes::copy_of(result.payload), result.run_s);
+    return feed(ticket, now);
+  }
+  if (result.outcome == wire::Outcome::suspect) {
+    plan.on_suspect(piece);
     return feed(ticket, now);
   }
   if (result.outcome == wire::Outcome::inherited) {
@@ -156,6 +170,14 @@ void Core::on_piece_fetched(wire::TaskId task, const Fetched& fetched, Time now)
   } catch (const std::exception& error) {
     return give_up(*pending.ticket, error);
   }
+  feed(*pending.ticket, now);
+}
+
+/// Its stored result was lost on the way here.
+void Core::repeat_piece(wire::TaskId task, Time now) {
+  const Pending pending = take_pending(task);
+  uplink_.report(wire::Cancel{}, task);
+  pending.ticket->map->plan.on_lost(pending.piece);
   feed(*pending.ticket, now);
 }
 

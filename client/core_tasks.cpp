@@ -57,36 +57,38 @@ void Core::submit(Ticket& ticket, Call& call, Time now) {
 
 wire::TaskId Core::send_task(Ticket& ticket, Call& call, Buffer& references, MapPlan::Piece piece,
                              Time now) {
-  Pending pending{&ticket, now, call.load(), piece};
+  const Load load = call.load();
+  wire::TaskId apart = 0;
   if (call.arguments.large) {
-    pending.apart = hold_put(std::move(call.arguments));
-    references.put(wire::Reference{wire::all_arguments, pending.apart});
-    depend_on(pending.apart);
+    apart = hold_put(std::exchange(call.arguments, {}));
+    references.put(wire::Reference{wire::all_arguments, apart});
+    depend_on(apart);
   }
   const wire::TaskId task = ++last_task_;
   auto rows = static_cast<std::uint32_t>(call.description.empty() ? piece.rows : 0);
   if (ticket.broadcasts) rows = wire::broadcast_rows;
-  outbox_.add(
-      wire::Tasks{.kernel = ticket.kernel->ref(), .options = call.options},
-      wire::TaskRecord{.task = task,
-                       .rows = rows,
-                       .references = references.span(),
-                       .arguments = pending.apart != 0 ? ByteSpan() : call.arguments.small.span(),
-                       .description = call.description.span()});
-  pending_.emplace(task, pending);
-  window_.add(pending.load);
+  KeptTask kept(call.options, rows, std::move(call.arguments.small), references.span(),
+                call.description.span());
+  report_task(task, *pending_.emplace(task, &ticket, now, load, piece, std::move(kept), apart));
+  window_.add(load);
   return task;
 }
 
-Core::Pending Core::take_pending(wire::TaskId task) {
-  const Pending pending = *pending_.find(task);
+void Core::report_task(wire::TaskId task, const Pending& pending) {
+  uplink_.report(
+      wire::Tasks{.kernel = pending.ticket->kernel->ref(), .options = pending.task.options()},
+      pending.task.record(task));
+}
+
+Pending Core::take_pending(wire::TaskId task) {
+  Pending pending = std::move(*pending_.find(task));
   pending_.erase(task);
   window_.remove(pending.load);
   if (pending.apart != 0) end_dependence(pending.apart);
   if (pending.piece.rows != 0) pending.ticket->map->tasks.erase(task);
   if (pending.fetching) {
-    carrier_->drop({id_, task});
-    outbox_.add(wire::Free{}, task);
+    transfers_.drop_fetch(task);
+    uplink_.report(wire::Free{}, task);
   }
   return_room();
   return pending;
@@ -97,12 +99,8 @@ void Core::on_results(const wire::Results& head, ByteSpan records, Time now) {
   for (ByteReader reader(records); !reader.done();) {
     const wire::ResultRecord result = wire::read_result(reader);
     const Pending* pending = pending_.find(result.task);
-    if (pending == nullptr || pending->fetching) {
-      // It was cancelled, or else its value has been lost since it ended.
-      if (result.outcome != wire::Outcome::failure) continue;
-      on_lost(result.task, wire::decode_failure(result.payload));
-      continue;
-    }
+    // It may have crossed its Cancel.
+    if (pending == nullptr || pending->fetching) continue;
     Ticket& ticket = *pending->ticket;
     add_timing(ticket, result, seconds_between(pending->sent, now));
     ticket.worker = worker;
@@ -116,7 +114,7 @@ void Core::on_results(const wire::Results& head, ByteSpan records, Time now) {
 }
 
 void Core::on_task_result(Ticket& ticket, const wire::ResultRecord& result, Time now) {
-  take_pending(result.task);
+  Pending pending = take_pending(result.task);
   switch (result.outcome) {
     case wire::Outcome::failure:
       return fail(ticket, wire::decode_failure(result.payload));
@@ -124,16 +122,18 @@ void Core::on_task_result(Ticket& ticket, const wire::ResultRecord& result, Time
       return inherit(ticket, cause_of(result));
     case wire::Outcome::value:
       ticket.keep_payload(result.payload);
+      if (ticket.tracked.load(std::memory_order_relaxed)) track(ticket).has_payload = true;
       break;
     case wire::Outcome::stored:
       on_stored(ticket, now);
+      lineage_.add(result.task, *ticket.kernel, std::move(pending.task));
       break;
     case wire::Outcome::suspect:
       throw FormatError("the scheduler took it for a piece of a map");
     case wire::Outcome::unwanted:
-      Named* value = values_.find(result.task);
+      const Named* value = values_.find(result.task);
       if (value == nullptr || !value->freed) throw FormatError("the scheduler dropped it");
-      value->answered = true;
+      lineage_.add(result.task, *ticket.kernel, std::move(pending.task));
   }
   finish(ticket);
 }
@@ -148,9 +148,9 @@ void Core::give_up(Ticket& ticket, const std::exception& error) {
 void Core::withdraw(Ticket& ticket) {
   const auto withdraw_task = [&](wire::TaskId task) {
     const Pending pending = take_pending(task);
-    if (pending.fetching) return;
+    if (pending.fetching || !uplink_.resumed()) return;
     backlog_.add(pending.load.record_bytes);
-    outbox_.add(wire::Cancel{}, task);
+    uplink_.report(wire::Cancel{}, task);
   };
   if (ticket.map) {
     for (const wire::TaskId task : std::exchange(ticket.map->tasks, {})) withdraw_task(task);

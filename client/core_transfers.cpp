@@ -16,33 +16,40 @@ void Core::put(Ticket& ticket, Packed value) {
   }
   Named& named = track(ticket);
   named.passed = true;
+  named.has_payload = !value.large;
+  if (value.large) keep_content(named, value);
   send_value(ticket.task, named, std::move(value));
   ticket.done = true;
   if (backlog_.wants_receipt()) ask_for_receipt();
 }
 
+void Core::keep_content(Named& value, const Packed& packed) {
+  // A process may have only some 65,000 mappings, and most are left to its own program.
+  constexpr std::size_t most_mapped = 20'000;
+  const ByteSpan bytes = packed.large ? packed.mapping.span() : packed.small.span();
+  const bool is_copied = !packed.large || (bytes.size() < wire::mebibyte &&
+                                           values_.size() + lineage_.values() > most_mapped);
+  value.content = is_copied ? Bytes::copy_of(bytes) : packed.mapping;
+}
+
+/// Without a connection it is only held, and the next one asks for it.
 void Core::send_value(wire::TaskId id, Named& value, Packed packed) {
   value.on_cluster = true;
+  if (!uplink_.resumed()) return;
   backlog_.add(packed.small.size());
+  const wire::ValueId name{uplink_.client(), id};
   if (!packed.large) {
     const std::size_t size_bytes = packed.small.size();
-    return outbox_.add(wire::Put{{id_, id}, size_bytes, Bytes(std::move(packed.small))});
+    return uplink_.report(wire::Put{name, size_bytes, Bytes(std::move(packed.small))});
   }
-  value.pushing_bytes = packed.large.size();
-  window_.add_push(value.pushing_bytes);
-  outbox_.add(wire::Put{{id_, id}, value.pushing_bytes});
-  carrier_->push({id_, id}, std::move(packed.large), *scheduler_);
+  uplink_.report(wire::Put{name, packed.large.size()});
+  transfers_.push(id, std::move(packed.large));
 }
 
 void Core::on_pushed(wire::TaskId value, std::string trouble) {
-  Named* const named = values_.find(value);
-  if (named == nullptr || named->pushing_bytes == 0) return;
-  window_.remove_push(std::exchange(named->pushing_bytes, 0));
+  if (uplink_.closed()) return;
+  transfers_.on_pushed(value, std::move(trouble));
   return_room();
-  if (trouble.empty()) return;
-  named->lost = std::make_unique<Failure>(FailureKind::cluster,
-                                          "can't send a value to the scheduler: " + trouble);
-  outbox_.add(wire::Moved{{id_, value}, std::move(trouble)});
 }
 
 void Core::on_stored(Ticket& ticket, Time now) {
@@ -56,50 +63,35 @@ void Core::want(Ticket& ticket, Time now) {
   Ticket::Stored* const stored = ticket.stored.get();
   if (stored == nullptr || stored->asked || stored->settled) return;
   stored->asked = now;
-  outbox_.add(wire::Get{ticket.task});
+  uplink_.report(wire::Get{ticket.task});
 }
 
 void Core::on_fetch(const wire::Fetch& order) {
   const Named* value = values_.find(order.value.task);
   const bool held = value != nullptr && value->ticket != nullptr && !value->orphan;
-  if (held || pending_.find(order.value.task) != nullptr) carrier_->fetch(order);
+  if (held || pending_.find(order.value.task) != nullptr) transfers_.fetch(order);
 }
 
 void Core::on_fetched(wire::TaskId value, Fetched fetched, const std::string& trouble, Time now) {
-  if (gone_) return;
-  outbox_.add(wire::Moved{{id_, value}, trouble});
-  if (!trouble.empty()) return;
-  const Pending* piece = pending_.find(value);
-  const Named* named = values_.find(value);
-  if (piece != nullptr && piece->fetching) {
-    on_piece_fetched(value, fetched, now);
-  } else if (named != nullptr && named->ticket != nullptr && named->ticket->stored &&
-             !named->ticket->stored->settled) {
-    Ticket::Stored& stored = *named->ticket->stored;
-    stored.fetched = std::move(fetched);
-    stored.fetch_s = seconds_between(stored.asked.value_or(now), now);
-    settle_stored(stored);
-  }
+  if (!transfers_.on_fetched(value, trouble) || !trouble.empty()) return;
+  take_fetched(value, std::move(fetched), now);
   settle(now);
 }
 
-void Core::on_lost(wire::TaskId id, const Failure& failure) {
+void Core::take_fetched(wire::TaskId id, Fetched fetched, Time now) {
   if (const Pending* piece = pending_.find(id); piece != nullptr && piece->fetching) {
-    return on_piece_lost(id, failure);
+    return on_piece_fetched(id, fetched, now);
   }
   Named* const value = values_.find(id);
-  if (value == nullptr) return;
-  Ticket* const ticket = value->ticket;
-  // A cancelled task's own failure may have crossed the Cancel.
-  if (ticket != nullptr && ticket->failure) return;
-  const bool labelled = ticket != nullptr && ticket->kernel != nullptr;
-  if (!value->lost) {
-    value->lost = std::make_unique<Failure>(labelled ? ticket->kernel->labelled(failure) : failure);
-  }
-  if (ticket == nullptr || !ticket->stored || ticket->stored->settled) return;
-  if (ticket->stored->asked) carrier_->drop({id_, id});
-  ticket->stored->lost = *value->lost;
-  settle_stored(*ticket->stored);
+  if (value == nullptr || value->ticket == nullptr) return;
+  Ticket::Stored* const stored = value->ticket->stored.get();
+  if (stored == nullptr || stored->settled) return;
+  transfers_.drop_fetch(id);
+  value->content = fetched.content;
+  lineage_.drop_task(id);
+  stored->fetched = std::move(fetched);
+  stored->fetch_s = seconds_between(stored->asked.value_or(now), now);
+  settle_stored(*stored);
 }
 
 void Core::settle_stored(Ticket::Stored& stored) {

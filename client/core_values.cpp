@@ -6,7 +6,7 @@
 
 namespace kernelcast::detail {
 
-Core::Named& Core::track(Ticket& ticket) {
+Named& Core::track(Ticket& ticket) {
   if (ticket.tracked.exchange(true, std::memory_order_relaxed)) return *values_.find(ticket.task);
   // One that failed before it was sent has no number yet.
   if (ticket.task == 0) ticket.task = ++last_task_;
@@ -35,28 +35,30 @@ wire::TaskId Core::hold_promise(Named& map, Stacking stacking) {
     return id;
   }
   const wire::TaskId id = ++last_task_;
-  values_.emplace(id, Named{.promise = Promise{map.ticket->task, stacking}, .answered = true});
+  values_.emplace(id, Named{.promise = Promise{map.ticket->task, stacking}});
   ++map.holders;
   map.ticket->done ? keep_promise(id, *map.ticket) : map.waiters.push_back(id);
   return id;
 }
 
-/// If the map has only just ended, nothing has named the value yet, and a Cancel comes too early.
-/// WantValue follows then.
+/// The scheduler asks for a value that a task has named, and gets it no sooner: a Put that crossed
+/// the question would be answer enough for the scheduler, but not for `on_want_value`.
 void Core::keep_promise(wire::TaskId id, const Ticket& map) {
   Named& value = *values_.find(id);
   const Promise promise = *std::exchange(value.promise, std::nullopt);
   std::optional<Failure> cause = map.cause();
   try {
-    if (!cause)
-      send_value(id, value, pack_stacked(*carrier_, map.map->plan.results(), promise.stacking));
+    if (!cause) {
+      Packed stacked = pack_stacked(*carrier_, map.map->plan.results(), promise.stacking);
+      keep_content(value, stacked);
+      if (promise.asked || value.dependants == 0) send_value(id, value, std::move(stacked));
+    }
   } catch (const std::exception& error) {
     cause = map.kernel->labelled(failure_of(error, FailureKind::limit));
   }
   if (cause) {
     value.lost = std::make_unique<Failure>(*cause);
-    value.answered = value.dependants > 0;
-    if (value.answered) outbox_.add(wire::Cancel{}, id);
+    if (promise.asked) uplink_.report(wire::Cancel{}, id);
   }
   let_go(promise.map);
   to_review_.push_back(id);
@@ -64,7 +66,9 @@ void Core::keep_promise(wire::TaskId id, const Ticket& map) {
 
 wire::TaskId Core::hold_put(Packed value) {
   const wire::TaskId id = ++last_task_;
-  send_value(id, *values_.emplace(id), std::move(value));
+  Named& named = *values_.emplace(id);
+  keep_content(named, value);
+  send_value(id, named, std::move(value));
   return id;
 }
 
@@ -102,10 +106,7 @@ void Core::abandon(Ticket& ticket, Time now) {
     if (!ticket.done) cancel(ticket, now);
     return;
   }
-  if (ticket.stored && ticket.stored->asked && !ticket.stored->settled &&
-      ticket.kernel != nullptr) {
-    carrier_->drop({id_, ticket.task});
-  }
+  transfers_.drop_fetch(ticket.task);
   if (value->holders > 1 || value->dependants > 0) adopt(*value);
   let_go(ticket.task);
   settle(now);
@@ -115,7 +116,7 @@ void Core::adopt(Named& value) {
   Ticket* const former = value.ticket;
   if (former->kernel != nullptr) {
     value.orphan_kernel = former->kernel->twin();
-    ++pins_[former->kernel->ref()].orphans;
+    offers_.pin(former->kernel->ref());
   }
   value.orphan = former->bequeath();
   Ticket* const heir = value.ticket = value.orphan.get();
@@ -164,7 +165,7 @@ void Core::review(wire::TaskId id, Time now) {
     return fail(*ticket, {FailureKind::cancelled, "was cancelled"});
   }
   if ((unfinished || value->on_cluster) && !std::exchange(value->freed, true)) {
-    outbox_.add(wire::Free{}, id);
+    uplink_.report(wire::Free{}, id);
   }
   if (!unfinished && value->dependants == 0) forget(id, *value);
 }
@@ -172,36 +173,17 @@ void Core::review(wire::TaskId id, Time now) {
 void Core::forget(wire::TaskId id, Named& value) {
   if (value.promise) {
     let_go(value.promise->map);
-    // The scheduler keeps its place until it hears that nothing will come.
-    outbox_.add(wire::Cancel{}, id);
+    if (value.promise->asked) uplink_.report(wire::Cancel{}, id);
   }
-  if (value.pushing_bytes != 0) {
-    carrier_->drop({id_, id});
-    window_.remove_push(value.pushing_bytes);
+  const bool is_needed = lineage_.needs(id);
+  if (transfers_.drop_push(id)) {
     return_room();
+    // If a task that runs again waits for it, this has the scheduler ask anew.
+    if (is_needed) uplink_.report(wire::Moved{{uplink_.client(), id}, "its push was withdrawn"});
   }
-  if (value.orphan_kernel) {
-    const auto pin = pins_.find(value.orphan_kernel->ref());
-    if (--pin->second.orphans == 0 && pins_.extract(pin).mapped().released) {
-      release(value.orphan_kernel->ref());
-    }
-  }
+  lineage_.retire(id, is_needed ? value.known_content() : std::nullopt);
+  if (value.orphan_kernel) offers_.unpin(value.orphan_kernel->ref());
   values_.erase(id);
-}
-
-/// No task names a value anew once its result is here, so one answer serves all that have.
-void Core::on_want_value(wire::TaskId id) {
-  Named* const value = values_.find(id);
-  // Those that named it have gone, but the scheduler keeps its place until it has an answer.
-  if (value == nullptr) return outbox_.add(wire::Cancel{}, id);
-  if (value->on_cluster || value->answered) return;
-  if (value->ticket != nullptr && !value->ticket->done) return;
-  value->answered = true;
-  if (value->ticket == nullptr || value->ticket->failure) return outbox_.add(wire::Cancel{}, id);
-  const ByteSpan content = value->ticket->payload();
-  outbox_.add(wire::Put{{id_, id}, content.size(), Bytes::copy_of(content)});
-  // The tasks that wanted it may have gone meanwhile, and then it would count as held.
-  outbox_.add(wire::Free{}, id);
 }
 
 }  // namespace kernelcast::detail

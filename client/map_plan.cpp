@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/call_description.hpp"
+#include "wire/limits.hpp"
 
 namespace kernelcast::detail {
 namespace {
@@ -149,11 +150,26 @@ void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
     results_.failures.emplace(piece.first, std::move(failure));
     return settle(piece, {1, std::nullopt});
   }
-  // Each round of parts would wait for the whole timeout again, so then there is only one.
+  // Each round of parts would be stopped and waited for again, so then there is only one.
   const bool singly = failure.kind == FailureKind::timeout && whole_bytes_ <= piece_bytes / 64;
-  const std::int64_t part_rows = singly ? 1 : divide_up(piece.rows, parts_per_failure);
+  split(piece, singly ? 1 : divide_up(piece.rows, parts_per_failure));
+}
+
+void MapPlan::on_suspect(Piece piece) {
+  --pieces_out_;
+  piece.losses = wire::max_worker_losses - 1;
+  split(piece, 1);
+}
+
+void MapPlan::on_lost(Piece piece) {
+  --pieces_out_;
+  parts_.push_back(piece);
+}
+
+void MapPlan::split(Piece piece, std::int64_t part_rows) {
   for (std::int64_t offset = 0; offset < piece.rows; offset += part_rows) {
-    parts_.push_back({piece.first + offset, std::min(part_rows, piece.rows - offset)});
+    parts_.push_back(
+        {piece.first + offset, std::min(part_rows, piece.rows - offset), piece.losses});
   }
 }
 

@@ -30,6 +30,7 @@ class MapPlan {
   struct Piece {
     std::int64_t first = 0;
     std::int64_t rows = 0;
+    std::uint8_t losses = 0;  ///< As in RunOptions.
   };
 
   /// A column that is whole or has all rows; or a link, as its sequence's types up to its own.
@@ -52,12 +53,16 @@ class MapPlan {
   [[nodiscard]] Buffer describe(Piece piece, std::span<const Port> inputs) const;
   /// Of a map without links.
   [[nodiscard]] std::vector<ValueView> arguments_of(std::int64_t row) const;
-  /// For the piece that `next` gave. One of the two calls below must follow.
+  /// For the piece that `next` gave. One of the four calls below must follow.
   void on_sent(Piece piece);
 
   /// `payload` is aligned. Throws FormatError.
   void on_value(Piece piece, Bytes payload, float run_s);
   void on_failure(Piece piece, Failure failure, float run_s);
+  /// It may take down workers, and has one chance left: so has each of its rows, alone.
+  void on_suspect(Piece piece);
+  /// It is to be sent again as it is.
+  void on_lost(Piece piece);
 
   [[nodiscard]] bool memoizes() const { return cutting_ == Cutting::memoized_calls; }
   [[nodiscard]] std::int64_t rows_done() const { return rows_done_; }
@@ -73,6 +78,7 @@ class MapPlan {
 
   [[nodiscard]] std::int64_t piece_rows(std::uint64_t slots) const;
   [[nodiscard]] std::vector<LinkedArgument> linked(Piece piece) const;
+  void split(Piece piece, std::int64_t part_rows);
   void settle(Piece piece, Early outcome);
   void append(const Early& outcome);
   void append_blanks(std::int64_t count);

@@ -7,7 +7,10 @@
 namespace kernelcast::detail {
 
 void Printed::add(std::int64_t first_row, std::string_view text) {
-  pieces_[first_row] += text;
+  std::string& piece = pieces_[first_row];
+  // It has run again, since its result was lost on the way.
+  kept_bytes_ -= piece.size();
+  piece = text;
   kept_bytes_ += text.size();
   while (kept_bytes_ > most_bytes) {
     const auto last = std::prev(pieces_.end());

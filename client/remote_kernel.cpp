@@ -58,11 +58,14 @@ void RemoteKernel::check_extents(std::span<const ValueView> arguments) const {
     dimensions_.solve(arguments);
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("{}: {}", definition_.name, error.what()));
+  } catch (const LimitError& error) {
+    throw LimitError(fmt::format("{}: {}", definition_.name, error.what()));
   }
 }
 
 Failure RemoteKernel::labelled(const Failure& failure) const {
-  const bool names_parameters = failure.kind == FailureKind::argument;
+  const bool names_parameters =
+      failure.kind == FailureKind::argument || failure.kind == FailureKind::limit;
   std::string message = fmt::format(
       "{}: {}", definition_.name,
       names_parameters ? with_labels(failure.message, definition_.signature) : failure.message);

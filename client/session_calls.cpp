@@ -43,6 +43,8 @@ void check_broadcast(const RemoteKernel& kernel, std::span<const ValueView> argu
     broadcast_shape(kernel.inputs(), kernel.results(), arguments, leading);
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("{}: {}", kernel.definition().name, error.what()));
+  } catch (const LimitError& error) {
+    throw LimitError(fmt::format("{}: {}", kernel.definition().name, error.what()));
   }
   std::vector<ValueView> one_call;
   for (std::size_t index = 0; index < arguments.size(); ++index) {

@@ -21,9 +21,10 @@ class Window {
  public:
   static constexpr std::size_t most_pushes = 64;
 
-  Window() = default;
-  Window(std::size_t size_bytes, std::size_t max_task_bytes)
-      : size_bytes_(size_bytes), max_task_bytes_(max_task_bytes) {}
+  void resize(std::size_t size_bytes, std::size_t max_task_bytes) {
+    size_bytes_ = size_bytes;
+    max_task_bytes_ = max_task_bytes;
+  }
 
   /// Whether the scheduler would take the record now. Throws a LimitError if it never will.
   [[nodiscard]] bool takes_record(std::size_t record_bytes) const {

@@ -10,22 +10,10 @@ using wire::Outcome;
 
 namespace {
 
-Ids named_by(const wire::TaskRecord& task) {
-  Ids ids;
-  for (ByteReader reader(task.references); !reader.done();) {
-    ids.push_back(wire::TaskId{reader.get<wire::Reference>().task});
-  }
-  return ids;
-}
-
 void answer_failure(ClientRig& rig, wire::TaskId task, const std::string& message) {
   Buffer payload;
   wire::encode_failure(payload, {FailureKind::crashed, message});
   rig.answer(task, Outcome::failure, payload.span());
-}
-
-void answer_inherited(ClientRig& rig, wire::TaskId task, wire::TaskId input) {
-  rig.answer(task, Outcome::inherited, as_bytes(std::span(&input, 1)));
 }
 
 /// `second` needs `first`, and is of another kernel.
@@ -49,14 +37,13 @@ struct Pair : ClientRig {
 
 }  // namespace
 
-TEST_CASE("a small result that crosses its dependant is sent back once") {
+TEST_CASE("a small result that crosses its dependant is sent back when asked for") {
   Pair rig;
   if (GENERATE(false, true)) {
     rig.drop_first();
     CHECK(rig.said().take_frees() == Ids{1});
   }
   rig.echo(rig.tasks[0]);
-  rig.receive(wire::WantValue{1});
   rig.receive(wire::WantValue{1});
   CHECK(text_of(rig.inbox.take<wire::Put>().content.span()) == "a");
   CHECK(rig.inbox.take_frees() == Ids{1});
@@ -73,8 +60,8 @@ TEST_CASE("a dependant gets the first cause though the futures between have gone
   rig.drop_first();
   rig.core.abandon(rig.second, {});
   answer_failure(rig, 1, "crashed");
-  answer_inherited(rig, 2, 1);
-  answer_inherited(rig, 3, 2);
+  rig.answer_inherited(2, 1);
+  rig.answer_inherited(3, 2);
   CHECK(third.cause() == Failure{FailureKind::crashed, "k: crashed"});
   CHECK(rig.core.values() == 0);
 }
@@ -183,10 +170,15 @@ TEST_CASE("arguments larger than the window go alone and their push ends with th
     rig.core.cancel(huge, {});
     CHECK(rig.carrier.dropped == rig.carrier.pushed);
   }
-  SECTION("a push that fails") {
-    rig.core.on_pushed(put.value.task, "no memory");
-    CHECK(rig.said().take<wire::Moved>().trouble == "no memory");
-    answer_inherited(rig, huge.task, put.value.task);
+  SECTION("a push that keeps failing") {
+    while (rig.said().take_cancels().empty()) {
+      REQUIRE(std::cmp_less_equal(rig.carrier.pushed.size(), Transfers::most_push_troubles));
+      rig.inbox.clear();
+      rig.core.on_pushed(put.value.task, "no memory");
+      CHECK(rig.said().take<wire::Moved>().trouble == "no memory");
+      rig.receive(wire::WantValue{put.value.task});
+    }
+    rig.answer_inherited(huge.task, put.value.task);
     CHECK_THAT(huge.cause()->message, Catch::Contains("no memory"));
   }
   CHECK(rig.core.has_room(call_of("b")));
@@ -253,8 +245,15 @@ TEST_CASE("a map goes on for its dependants and they leave room for its pieces")
   map.reset();
 
   SECTION("to its end") {
+    const wire::WantValue want{named_by(waiting.front()).at(0)};
+    const bool is_asked_early = GENERATE(false, true);
+    if (is_asked_early) rig.receive(want);
     for (; !pieces.empty(); pieces = rig.sent()) {
       for (const auto& piece : pieces) rig.echo(piece);
+    }
+    if (!is_asked_early) {
+      CHECK(rig.inbox.empty());
+      rig.receive(want);
     }
     const auto put = rig.inbox.take<wire::Put>();
     CHECK(Ids{put.value.task} == named_by(waiting.front()));
@@ -262,6 +261,7 @@ TEST_CASE("a map goes on for its dependants and they leave room for its pieces")
     for (const auto& task : waiting) rig.echo(task);
   }
   SECTION("until the last has gone") {
+    rig.receive(wire::WantValue{named_by(waiting.front()).at(0)});
     for (Ticket& dependant : dependants) rig.core.cancel(dependant, {});
     const Ids cancelled = rig.said().take_cancels();
     CHECK(cancelled.size() == waiting.size() + pieces.size() + 1);
@@ -279,6 +279,7 @@ TEST_CASE("leaving fetches only the stored results that were never passed on") {
   CHECK(rig.said().take<wire::Get>().task == 2);
   CHECK(rig.inbox.empty());
   CHECK(rig.core.rescuing());
+  rig.receive(wire::Fetch{{{}, 2}});
   rig.core.on_fetched(2, {Bytes::copy_of(bytes_of("large"))}, "", {});
   CHECK_FALSE(rig.core.rescuing());
   rig.core.close(closed);

@@ -14,3 +14,11 @@ TEST_CASE("too much output keeps its first rows, in whichever order they come") 
                                            "\n[9 more bytes were printed]\n";
   CHECK(right);
 }
+
+TEST_CASE("what a piece prints when it runs again takes the place of what it printed before") {
+  Printed printed;
+  printed.add(0, "first ");
+  printed.add(1, "lost");
+  printed.add(1, "second");
+  CHECK(printed.text() == "first second");
+}

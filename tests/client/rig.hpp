@@ -22,6 +22,14 @@ inline detail::Call call_of(std::string_view arguments, std::span<const detail::
   return {{}, {Buffer(bytes_of(arguments))}, needs};
 }
 
+inline Ids named_by(const wire::TaskRecord& task) {
+  Ids ids;
+  for (ByteReader reader(task.references); !reader.done();) {
+    ids.push_back(wire::TaskId{reader.get<wire::Reference>().task});
+  }
+  return ids;
+}
+
 struct NotingCarrier final : detail::Carrier {
   store::Blob write(std::size_t /*size_bytes*/,
                     const std::function<void(ByteSink&)>& fill) override {
@@ -29,7 +37,8 @@ struct NotingCarrier final : detail::Carrier {
     fill(sink);
     return sink.seal();
   }
-  void push(wire::ValueId value, store::Blob /*blob*/, const wire::Location& /*to*/) override {
+  void push(wire::ValueId value, store::Blob blob, const wire::Location& /*to*/) override {
+    last_pushed = text_of(blob.map().span());
     pushed.push_back(value.task);
   }
   void fetch(const wire::Fetch& order) override { fetched.push_back(order.value.task); }
@@ -37,12 +46,15 @@ struct NotingCarrier final : detail::Carrier {
 
   store::SegmentPool pool{0};
   Ids pushed;
+  std::string last_pushed;
   Ids fetched;
   Ids dropped;
 };
 
 struct ClientRig {
-  explicit ClientRig(const wire::Welcome& welcome = {wire::mebibyte, wire::mebibyte}) {
+  explicit ClientRig(const wire::Welcome& welcome = {wire::mebibyte, wire::mebibyte},
+                     std::size_t max_lineage_bytes = wire::max_lineage_bytes)
+      : core(wire::ClientId{1}, "host", carrier, max_lineage_bytes) {
     receive(welcome);
     inbox.take<wire::ClientHello>();
   }
@@ -59,6 +71,17 @@ struct ClientRig {
   }
   std::vector<wire::TaskRecord> sent() { return said().take_tasks(); }
 
+  /// Leaves in the inbox what follows the new connection's Welcome.
+  void reconnect() {
+    core.start_over({});
+    inbox.clear();
+    welcome_again();
+  }
+  void welcome_again() {
+    receive(wire::Welcome(core.terms().value()));
+    inbox.take<wire::ClientHello>();
+  }
+
   void submit(detail::Ticket& ticket, std::string_view arguments,
               const std::vector<detail::Need>& needs = {}) {
     detail::Call call = call_of(arguments, needs);
@@ -74,13 +97,16 @@ struct ClientRig {
     receive(wire::Results{{}, "w"},
             wire::ResultRecord{.task = task, .outcome = outcome, .payload = payload});
   }
+  void answer_inherited(wire::TaskId task, wire::TaskId input) {
+    answer(task, wire::Outcome::inherited, as_bytes(std::span(&input, 1)));
+  }
   /// Answers as a kernel that returns its argument would.
   void echo(const wire::TaskRecord& task) {
     answer(task.task, wire::Outcome::value, task.arguments);
   }
 
   NotingCarrier carrier;
-  detail::Core core{wire::ClientId{1}, "host", carrier};
+  detail::Core core;
   detail::RemoteKernel kernel{nullptr, {.name = "k"}, wire::KernelRef{1}, false};
   Inbox inbox;
 };
