@@ -20,7 +20,7 @@ tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
 tests|iproute2|to test partitions, in network namespaces
 tests|rustc|to test the kernel that is written in Rust
-sanitizers|libclang-rt-22-dev|to run the tests under the sanitizers
+sanitizers|libclang-rt-22-dev|for the sanitizers and libFuzzer
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources
 TABLE
 }
