@@ -52,7 +52,8 @@ Value convert_safely(const Type& given, ValueView value, const Element& to) {
   ForeignArray array{
       value.data, foreign(given.element), {value.extents, value.extents + given.rank}};
   array.strides_bytes.resize(given.rank);
-  std::int64_t stride = given.element.size_bytes;
+  // The other extents of an empty array may have any product.
+  std::int64_t stride = size_bytes_of(given, value.extents) == 0 ? 0 : given.element.size_bytes;
   for (std::size_t axis = given.rank; axis-- > 0; stride *= array.extents[axis]) {
     array.strides_bytes[axis] = stride;
   }

@@ -25,6 +25,9 @@ namespace {
 
 using Mark = Unlinked::Mark;
 
+/// Empty rows take no memory in an array, but do in a list.
+constexpr std::int64_t max_empty_rows = std::int64_t{1} << 20;
+
 /// As much of a type as it takes to find a value of it, and to convert its numbers.
 struct [[gnu::packed]] Member {
   Kind kind;
@@ -103,7 +106,12 @@ ValueView Unlinked::follow(const Port& input, const Mark& mark, ByteReader& memb
 ValueView Unlinked::as_list(const Port& input, const Type& given, ValueView array) {
   const Port rows{input.name, with_leading_axes(input.type.item(), 1)};
   if (rows.type.is_string()) throw FormatError("a link has the wrong type");
-  const Value list = list_of_rows(rows.type, as_wanted(rows, 0, given, array));
+  array = as_wanted(rows, 0, given, array);
+  if (*array.extents > max_empty_rows && size_bytes_of(given, array.extents) == 0) {
+    throw LimitError(fmt::format("argument {} would be a list of {} empty arrays; the limit is {}",
+                                 input.name, *array.extents, max_empty_rows));
+  }
+  const Value list = list_of_rows(rows.type, array);
   const std::byte* extents = keep(Bytes::copy_of(std::as_bytes(std::span(list.extents))));
   return {keep(list.data), reinterpret_cast<const std::int64_t*>(extents)};
 }
