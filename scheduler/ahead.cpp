@@ -20,7 +20,7 @@ constexpr std::size_t most_inputs = 32;
 constexpr std::uint64_t longest_ns = horizon_ns / 4;
 
 bool is_short(const Task& task) {
-  return task.stage == Task::Stage::blocked && task.lane->options.threads == 1 &&
+  return task.stage == Task::Stage::blocked && may_queue(task.lane->options) &&
          task.memo() == nullptr && task.inputs().size() <= most_inputs &&
          expected_ns(*task.lane->kernel, task.rows) <= longest_ns;
 }
@@ -39,8 +39,8 @@ bool may_go(const Task& task, const Worker& worker) {
 }
 
 bool has_room(const Worker& worker) {
-  return !worker.stalled && worker.reserved_for == nullptr && worker.ahead.size() < most_ahead &&
-         worker.ahead_ns < worker.hello.slots * horizon_ns;
+  return !worker.stalled && worker.reserved_for == nullptr && worker.trial == nullptr &&
+         worker.ahead.size() < most_ahead && worker.ahead_ns < worker.hello.slots * horizon_ns;
 }
 
 void send_candidates(State& state, Worker& worker) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/limits.hpp"
 #include "scheduler/tasks.hpp"
 
 namespace kernelcast::scheduler {
@@ -55,8 +56,9 @@ std::optional<Failure> obstacle_of(const State& state, const Lane& lane) {
     for (const auto& [peer, worker] : state.workers) {
       const Holding& holding = *worker.holding_of(*lane.kernel);
       if (holding.state == KernelState::unsuited) continue;
-      return Failure{FailureKind::compile, fmt::format("no worker can take it. Worker {} says: {}",
-                                                       worker.hello.name, holding.reason)};
+      return Failure{is_compile_limit(holding.reason) ? FailureKind::limit : FailureKind::compile,
+                     fmt::format("no worker can take it. Worker {} says: {}", worker.hello.name,
+                                 holding.reason)};
     }
     return std::nullopt;  // One with that CPU level may join.
   }
@@ -140,7 +142,9 @@ void on_kernel_report(State& state, Worker& worker, const wire::KernelReport& re
 }
 
 void on_load_failed(State& state, Worker& worker, Kernel& kernel, const std::string& reason) {
-  if (worker.holding_of(kernel)->state == KernelState::ready) {
+  // A claimed task may be of a kernel that this connection has yet to bring.
+  const Holding* holding = worker.holding_of(kernel);
+  if (holding != nullptr && holding->state == KernelState::ready) {
     settle(state, worker, kernel, KernelState::interrupted, reason);
   } else {
     fail_hopeless_tasks(state, kernel);

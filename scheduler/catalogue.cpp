@@ -13,6 +13,9 @@
 namespace kernelcast::scheduler {
 namespace {
 
+/// How long a client may take over an upload before another is asked too. It may be suspended.
+constexpr std::chrono::seconds upload_patience(5);
+
 /// Finds or adds the kernel, and holds it.
 Kernel& take_hold(State& state, const wire::Identity& identity) {
   const auto [entry, is_new] = state.kernels.try_emplace(identity.id.hex());
@@ -29,8 +32,26 @@ void confirm(State& state, PeerId client, wire::RequestId request) {
 
 void keep_body(State& state, Kernel& kernel, Bytes body) {
   kernel.body = std::move(body);
+  state.uploads_due.erase(kernel.identity.id);
   for (const auto& offer : std::exchange(kernel.offers, {}))
     confirm(state, offer.client, offer.request);
+}
+
+void ask_next(State& state, Kernel& kernel) {
+  const auto next = std::ranges::find(kernel.offers, false, &Kernel::Offer::asked);
+  if (next == kernel.offers.end()) return;
+  next->asked = true;
+  state.mail[next->client].add(wire::Want{kernel.identity.id});
+}
+
+/// Sees to it that one client has been asked, and that the next will be if it takes too long.
+void review_offers(State& state, Kernel& kernel) {
+  if (!kernel.offers.empty() && !kernel.offers.front().asked) ask_next(state, kernel);
+  if (kernel.offers.empty() || kernel.offers.back().asked) {
+    state.uploads_due.erase(kernel.identity.id);
+  } else {
+    state.uploads_due.try_emplace(kernel.identity.id, state.now + upload_patience);
+  }
 }
 
 Kernel& kernel_of(const Client& client, KernelRef ref) {
@@ -91,8 +112,8 @@ void on_offer(State& state, Client& client, const wire::Offer& offer) {
     confirm(state, client.peer, offer.request);
     return broadcast(state, kernel);
   }
-  if (kernel.offers.empty()) state.mail[client.peer].add(wire::Want{offer.identity.id});
   kernel.offers.push_back({client.peer, offer.kernel, offer.request});
+  review_offers(state, kernel);
 }
 
 void on_upload(State& state, const wire::Upload& upload) {
@@ -109,17 +130,25 @@ void on_upload(State& state, const wire::Upload& upload) {
   broadcast(state, kernel);
 }
 
+void chase_uploads(State& state) {
+  for (auto next = state.uploads_due.begin(); next != state.uploads_due.end();) {
+    auto& [id, due] = *next++;
+    if (state.now < due) continue;
+    due = state.now + upload_patience;
+    Kernel& kernel = state.kernels.at(id.hex());
+    ask_next(state, kernel);
+    review_offers(state, kernel);
+  }
+}
+
 void on_release(State& state, Client& client, KernelRef ref) {
   Kernel& kernel = kernel_of(client, ref);
   client.kernels.erase(ref);
   const auto offer = std::ranges::find_if(
       kernel.offers, [&](const auto& one) { return one.client == client.peer && one.ref == ref; });
   if (offer != kernel.offers.end()) {
-    const bool owed_upload = offer == kernel.offers.begin();
     kernel.offers.erase(offer);
-    if (owed_upload && !kernel.offers.empty()) {
-      state.mail[kernel.offers.front().client].add(wire::Want{kernel.identity.id});
-    }
+    review_offers(state, kernel);
   }
   release(state, kernel);
 }

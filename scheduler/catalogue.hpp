@@ -7,6 +7,8 @@ namespace kernelcast::scheduler {
 
 void on_offer(State& state, Client& client, const wire::Offer& offer);
 void on_upload(State& state, const wire::Upload& upload);
+/// Asks one more client for each definition that is overdue.
+void chase_uploads(State& state);
 void on_release(State& state, Client& client, KernelRef ref);
 void on_lookup(State& state, const Client& client, const wire::Lookup& lookup);
 void on_explain(State& state, const Client& client, const wire::Explain& request);

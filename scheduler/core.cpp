@@ -2,31 +2,25 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "scheduler/broadcast.hpp"
 #include "scheduler/catalogue.hpp"
 #include "scheduler/delays.hpp"
 #include "scheduler/digests.hpp"
 #include "scheduler/dispatch.hpp"
-#include "scheduler/graph.hpp"
+#include "scheduler/drain.hpp"
+#include "scheduler/members.hpp"
 #include "scheduler/memoize.hpp"
-#include "scheduler/queues.hpp"
+#include "scheduler/probes.hpp"
+#include "scheduler/recovery.hpp"
+#include "scheduler/remnants.hpp"
 #include "scheduler/settle.hpp"
 #include "scheduler/tasks.hpp"
 #include "scheduler/transfers.hpp"
 #include "scheduler/values.hpp"
-#include "support/log.hpp"
 #include "support/overloaded.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
-
-wire::Welcome welcome_of(const State& state) {
-  const Limits& limits = state.limits;
-  return {limits.window_bytes, limits.max_task_bytes, state.storage->location(),
-          limits.reconnect_timeout.count(), limits.temporary};
-}
 
 Status::Values values_of(const wire::DepotCounts& counts) {
   return {counts.memory_bytes, counts.spilled_bytes, counts.sent_bytes, counts.received_bytes};
@@ -48,11 +42,11 @@ void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
   for (ByteReader reader(envelope.span()); !reader.done() && !stopped_;) {
     const auto [message, records] = wire::read_message(reader);
     if (std::holds_alternative<wire::Goodbye>(message)) {
-      on_closed(peer, now);
+      remove_member(state_, peer, Departure::announced);
     } else if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
       on_client_message(client->second, message, envelope.slice(records));
-    } else if (const auto worker = state_.workers.find(peer); worker != state_.workers.end()) {
-      on_worker_message(worker->second, message, envelope.slice(records));
+    } else if (Worker* worker = find_holder(state_, peer)) {
+      on_worker_message(*worker, message, envelope.slice(records));
     } else {
       on_stranger_message(peer, message);
     }
@@ -60,13 +54,15 @@ void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
   }
 }
 
-bool Core::knows(PeerId peer) const {
-  return state_.clients.contains(peer) || state_.workers.contains(peer);
+bool Core::knows(PeerId peer) const { return state_.clients.contains(peer) || is_worker(peer); }
+
+bool Core::is_worker(PeerId peer) const {
+  return state_.workers.contains(peer) || state_.leaving.contains(peer);
 }
 
 void Core::on_stranger_message(PeerId peer, const wire::Message& message) {
-  std::visit(Overloaded{[&](const wire::ClientHello& hello) { add_client(peer, hello); },
-                        [&](const wire::WorkerHello& hello) { add_worker(peer, hello); },
+  std::visit(Overloaded{[&](const wire::ClientHello& hello) { add_client(state_, peer, hello); },
+                        [&](const wire::WorkerHello& hello) { add_worker(state_, peer, hello); },
                         [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
              message);
 }
@@ -75,6 +71,9 @@ void Core::on_client_message(Client& client, const wire::Message& message, const
   std::visit(
       Overloaded{
           [&](const wire::Tasks& head) { on_tasks(state_, client, head, records); },
+          [&](const wire::Redo& head) { on_redo(state_, client, head, records); },
+          [&](const wire::Hold&) { on_hold(state_, client, records.span()); },
+          [&](const wire::Resumed&) { on_resumed(state_, client); },
           [&](const wire::Put& put) { on_put(state_, client, put); },
           [&](const wire::Free&) { on_free(state_, client, records.span()); },
           [&](const wire::Get& get) { on_get(state_, client, get.task); },
@@ -98,14 +97,22 @@ void Core::on_client_message(Client& client, const wire::Message& message, const
 }
 
 void Core::on_worker_message(Worker& worker, const wire::Message& message, const Bytes& records) {
+  const bool drains = state_.leaving.contains(worker.peer);
   std::visit(
       Overloaded{
           [&](const wire::Results& head) {
+            if (drains) return;
             for (const auto& [kernel, reason] : on_results(state_, worker, head, records.span())) {
               on_load_failed(state_, worker, *kernel, reason);
             }
           },
-          [&](const wire::Returned& head) { on_returned(state_, worker, head, records.span()); },
+          [&](const wire::Returned& head) {
+            if (!drains) on_returned(state_, worker, head, records.span());
+          },
+          [&](const wire::Drain&) {
+            if (!drains) on_drain(state_, worker);
+          },
+          [&](const wire::Done& done) { on_probe_answered(state_, worker, done.request); },
           [&](const wire::Moved& moved) { on_moved(state_, worker, moved); },
           [&](const wire::Hashed& hashed) {
             on_digest(state_, worker.peer, hashed.value, hashed.content);
@@ -116,43 +123,9 @@ void Core::on_worker_message(Worker& worker, const wire::Message& message, const
       message);
 }
 
-void Core::add_client(PeerId peer, const wire::ClientHello& hello) {
-  if (state_.clients_by_id.contains(hello.client)) throw FormatError("two clients have one ID");
-  Client& client = state_.clients[peer];
-  client.id = hello.client;
-  client.peer = peer;
-  client.host = hello.host;
-  state_.clients_by_id.emplace(hello.client, &client);
-  auto& outbox = state_.mail[peer];
-  outbox.add(welcome_of(state_));
-  outbox.add(wire::Capacity{state_.slots});
-}
-
-void Core::add_worker(PeerId peer, const wire::WorkerHello& hello) {
-  if (hello.slots == 0 || hello.slots > wire::max_worker_slots) {
-    throw LimitError(
-        fmt::format("a worker has 1 to {} slots, not {}", wire::max_worker_slots, hello.slots));
-  }
-  log::info("worker {} joined, with {} slots", hello.name, hello.slots);
-  Worker& worker = state_.workers[peer];
-  worker.peer = peer;
-  worker.hello = hello;
-  file_worker(state_, worker);
-  state_.slots += hello.slots;
-  announce_capacity();
-  state_.mail[peer].add(welcome_of(state_));
-  send_definitions(state_, worker);
-}
-
 void Core::on_closed(PeerId peer, Time now) {
   state_.now = now;
-  if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
-    remove_client(client->second);
-  } else if (const auto worker = state_.workers.find(peer); worker != state_.workers.end()) {
-    remove_worker(worker->second);
-  }
-  settle(state_);
-  state_.mail.erase(peer);
+  remove_member(state_, peer, Departure::lost);
 }
 
 void Core::on_pushed(ValueId value, std::uint64_t size_bytes, Time now) {
@@ -179,37 +152,6 @@ void Core::on_kept(const Digest& call, Time now) {
   settle(state_);
 }
 
-void Core::remove_client(Client& client) {
-  const PeerId peer = client.peer;
-  cancel_all_tasks(state_, client);
-  erase_all_values(state_, client);
-  while (!client.kernels.empty()) on_release(state_, client, client.kernels.begin()->first);
-  state_.clients_by_id.erase(client.id);
-  state_.clients.erase(peer);
-}
-
-void Core::remove_worker(Worker& worker) {
-  log::info("worker {} left; {} of its tasks go back in the queue", worker.hello.name,
-            worker.tasks.size());
-  forget_copies(state_, worker);
-  for (List<Task>* tasks : {&worker.ahead, &worker.fetching, &worker.tasks}) {
-    while (!tasks->empty()) requeue_task(state_, tasks->back());
-  }
-  state_.with_candidates.erase(worker.peer);
-  if (worker.reserved_for != nullptr) end_reservation(*worker.reserved_for);
-  unfile_worker(worker);
-  state_.slots -= worker.hello.slots;
-  const auto removed = state_.workers.extract(worker.peer);
-  forget_holdings(state_, removed.mapped());
-  announce_capacity();
-}
-
-void Core::announce_capacity() {
-  for (const auto& [peer, client] : state_.clients) {
-    state_.mail[peer].add(wire::Capacity{state_.slots});
-  }
-}
-
 void Core::on_congestion(PeerId peer, bool congested) {
   if (const auto client = state_.clients.find(peer); client != state_.clients.end()) {
     client->second.congested = congested;
@@ -220,15 +162,21 @@ void Core::stop() {
   if (std::exchange(stopped_, true)) return;
   for (const auto& [peer, client] : state_.clients) state_.mail[peer].add(wire::Goodbye{});
   for (const auto& [peer, worker] : state_.workers) state_.mail[peer].add(wire::Goodbye{});
+  for (const auto& [peer, worker] : state_.leaving) state_.mail[peer].add(wire::Goodbye{});
 }
 
 std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
   state_.now = now;
   if (!stopped_) {
     erase_expired_kernels(state_);
+    chase_uploads(state_);
+    expire_remnants(state_);
+    redirect_orphans(state_);
+    replace_stuck_runners(state_);
     recall_tasks(state_);
     settle(state_);
     dispatch(state_);
+    dismiss_drained(state_);
     report_delays(state_);
   }
   return std::exchange(state_.mail, {});
@@ -236,9 +184,13 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
 
 std::optional<Time> Core::wake_time() const {
   std::optional<Time> first;
-  for (const auto& due : {state_.wake_time, state_.delays_due}) {
-    if (due) first = std::min(*due, first.value_or(*due));
+  const auto note = [&](Time due) { first = std::min(due, first.value_or(due)); };
+  for (const auto& due :
+       {state_.wake_time, state_.delays_due, state_.flights_due, state_.remnants_due}) {
+    if (due) note(*due);
   }
+  if (!state_.orphans.empty()) note(state_.orphans.front().due);
+  for (const auto& [id, due] : state_.uploads_due) note(due);
   return first;
 }
 

@@ -17,7 +17,8 @@ class Core {
   Core(Archive& archive, Storage& storage, std::vector<Publication> published = {},
        Limits limits = {});
 
-  /// Throws an Error if the peer breaks the protocol. `on_closed` must then follow.
+  /// Throws an Error if the peer breaks the protocol. `on_closed` must then follow. A connection
+  /// whose peer has made a later one breaks it with anything that it still sends.
   void on_envelope(PeerId peer, const Bytes& envelope, Time now);
   void on_closed(PeerId peer, Time now);
   /// A congested client's tasks stay where they are, since their results would pile up here.
@@ -26,7 +27,7 @@ class Core {
   /// Whether the peer has said that it is a client or a worker.
   [[nodiscard]] bool knows(PeerId peer) const;
 
-  [[nodiscard]] bool is_worker(PeerId peer) const { return state_.workers.contains(peer); }
+  [[nodiscard]] bool is_worker(PeerId peer) const;
   /// The requests that are for the keeper of jobs, which answers them itself.
   std::vector<std::pair<PeerId, wire::JobRequest>> take_job_requests() {
     return std::exchange(job_requests_, {});
@@ -56,11 +57,6 @@ class Core {
   void on_stranger_message(PeerId peer, const wire::Message& message);
   void on_client_message(Client& client, const wire::Message& message, const Bytes& records);
   void on_worker_message(Worker& worker, const wire::Message& message, const Bytes& records);
-  void add_client(PeerId peer, const wire::ClientHello& hello);
-  void add_worker(PeerId peer, const wire::WorkerHello& hello);
-  void remove_client(Client& client);
-  void remove_worker(Worker& worker);
-  void announce_capacity();
 
   Archive& archive_;
   State state_;

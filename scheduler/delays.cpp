@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "scheduler/strikes.hpp"
+
 namespace kernelcast::scheduler {
 namespace {
 
@@ -52,6 +54,9 @@ std::pair<Cause, std::string> cause_of(const State& state, const Lane& lane) {
     if (holding == nullptr) continue;
     if (holding->state == KernelState::ready) {
       if (lane.client->congested) return {Cause::reader, "the client isn't reading its results"};
+      if (is_suspect(lane.options)) {
+        return {Cause::busy, "waiting for a worker to itself, since two that had it were lost"};
+      }
       return {Cause::busy,
               lane.options.threads == 1
                   ? "waiting for a free slot"

@@ -4,8 +4,11 @@
 
 #include "scheduler/ahead.hpp"
 #include "scheduler/placement.hpp"
+#include "scheduler/probes.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/sender.hpp"
+#include "scheduler/shares.hpp"
+#include "scheduler/strikes.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
@@ -13,9 +16,10 @@ namespace {
 /// Less work than this is not worth a message to one more worker.
 constexpr std::uint64_t grain_ns = 50'000;
 
-/// A task with several threads is never queued: it goes only to slots that are all idle.
 bool fits(const Worker& worker, const Lane& lane) {
-  return lane.options.threads == 1 || lane.options.threads <= worker.idle_slots();
+  if (may_queue(lane.options)) return true;
+  if (!is_suspect(lane.options)) return lane.options.threads <= worker.idle_slots();
+  return worker.slots_asked == 0 && worker.fetching.empty() && worker.ahead.empty();
 }
 
 /// Whether the lane's next task would only add to the large values that wait for their readers.
@@ -40,7 +44,7 @@ Lane* best_lane_of(State& state, const Client& client, const Worker& worker) {
   return nullptr;
 }
 
-/// The best lane that the worker can serve, of the client that has the least work under way.
+/// The best lane that the worker can serve, of the client whose turn it is.
 Lane* choose_lane(State& state, const Worker& worker) {
   if (Lane* lane = worker.reserved_for) {
     if (can_serve(worker, *lane) && !lane->client->congested) return lane;
@@ -48,7 +52,7 @@ Lane* choose_lane(State& state, const Worker& worker) {
   }
   Lane* best = nullptr;
   for (const Client& client : state.ready_clients) {
-    if (client.congested || (best != nullptr && best->client->load_ns <= client.load_ns)) continue;
+    if (client.congested || (best != nullptr && !goes_before(client, *best->client))) continue;
     if (Lane* lane = best_lane_of(state, client, worker)) best = lane;
   }
   return best;
@@ -61,11 +65,13 @@ void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) 
   const bool is_placed = lane.home.kind != Home::Kind::anywhere;
   do {
     Task& task = lane.waiting.front();
-    // One with several threads keeps its slots, which it might not get together again.
-    const bool waits = is_placed && lane.options.threads == 1 && !has_large_inputs(worker, task);
+    // One that needs idle slots keeps them, since it might not find them so again.
+    const bool waits = is_placed && may_queue(lane.options) && !has_large_inputs(worker, task);
     sender.send(task, waits ? Task::Stage::fetching : Task::Stage::assigned);
   } while (!lane.waiting.empty() && fits(worker, lane) && wants_more() &&
            (!is_placed || judge_place(state, lane, worker) == Verdict::take));
+
+  if (is_suspect(lane.options)) worker.trial = &worker.tasks.front();
 
   // Last in line, so that clients with equal loads take turns.
   auto& clients = state.ready_clients;
@@ -84,10 +90,12 @@ void serve(State& state, Worker& worker, std::size_t share) {
   while (wants_more()) {
     Lane* lane = choose_lane(state, worker);
     if (lane == nullptr) break;
-    if (!fits(worker, *lane)) {
-      // Smaller tasks would otherwise take each slot as it came free.
-      lane->reserved = &worker;
-      worker.reserved_for = lane;
+    if (!fits(worker, *lane) || (is_suspect(lane->options) && !prove_alive(state, worker))) {
+      // Other tasks would otherwise take each slot as it came free.
+      if (lane->reserved == nullptr) {
+        lane->reserved = &worker;
+        worker.reserved_for = lane;
+      }
       break;
     }
     end_reservation(*lane);
@@ -123,6 +131,7 @@ void dispatch(State& state) {
     return (state.tasks_waiting + left - 1) / left;
   });
   send_ahead(state);
+  ++state.round;
 }
 
 }  // namespace kernelcast::scheduler

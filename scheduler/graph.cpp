@@ -16,19 +16,9 @@ namespace {
 
 using Stage = Task::Stage;
 
-Value& add_value(Client& client, TaskId id) {
-  Value& value = client.values[id];
-  value.client = &client;
-  value.id = id;
-  return value;
-}
-
-Value& input_named(State& state, Client& client, TaskId id) {
-  if (Value* value = find_value(client, id)) return *value;
-  if (Task* maker = client.tasks.find(id)) return result_of(*maker);
-  state.mail[client.peer].add(wire::WantValue{id});
-  client.stray_pushes.erase(id);
-  return add_value(client, id);
+Value& input_named(Client& client, TaskId id) {
+  Task* maker = client.tasks.find(id);
+  return maker != nullptr ? result_of(*maker) : value_named(client, id);
 }
 
 void make_ready(State& state, Task& task) {
@@ -86,7 +76,7 @@ const Value* lone_result_among(std::span<const Input> inputs) {
 
 Value& result_of(Task& task) {
   if (task.result == nullptr) {
-    task.result = &add_value(*task.lane->client, task.id);
+    task.result = &value_named(*task.lane->client, task.id);
     task.result->stage = Value::Stage::making;
     task.result->held = true;
     task.result->maker = &task;
@@ -99,21 +89,19 @@ void link_task(State& state, Task& task, ByteSpan references) {
   std::vector<TaskId> ids;
   for_each_reference(references, [&](wire::Reference reference) {
     const TaskId id = reference.task;
-    // What was put has no inputs, so it can close no cycle.
-    const Value* later = id > task.id ? find_value(client, id) : nullptr;
-    const bool is_put = later != nullptr && later->bulk &&
-                        (later->bulk->pinned || later->stage == Value::Stage::arriving);
-    if (id >= task.id && !is_put)
+    // Any other later ID is of a put, which has no inputs and so can close no cycle.
+    if (id >= task.id && client.tasks.find(id) != nullptr) {
       throw FormatError("a task names itself or a later one as an input");
+    }
     ids.push_back(id);
   });
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
 
-  task.links = std::make_unique<Links>(Links{.references = references});
+  links_of(task).references = references;
   task.links->inputs.reserve(ids.size());
   for (const TaskId id : ids) {
-    Value& value = input_named(state, client, id);
+    Value& value = input_named(client, id);
     Input& input = task.links->inputs.emplace_back();
     input.task = &task;
     input.value = &value;
@@ -143,6 +131,7 @@ void release_dependants(State& state, Value& value) {
   for (const Input& input : value.dependants) {
     Task& task = *input.task;
     const bool is_last = --task.links->missing == 0;
+    if (task.links->claimed) continue;
     if (task.stage == Stage::ahead) {
       supply(state, value, *task.worker);
       if (is_last) activate_task(state, task);
@@ -165,6 +154,7 @@ void block_dependants(State& state, Value& value) {
   for (const Input& input : value.dependants) {
     Task& task = *input.task;
     ++task.links->missing;
+    if (task.links->claimed) continue;
     withdraw_task(state, task);
     take_back_dependants(state, task);
     leave_flight(state, task);
@@ -172,6 +162,11 @@ void block_dependants(State& state, Value& value) {
 }
 
 void requeue_task(State& state, Task& task) {
+  if (task.worker != nullptr) task.worker->attempt_is_spent = true;
+  if (task.is_claimed()) {
+    task.links->claimed = false;
+    for (const Input& input : task.inputs()) touch(state, *input.value);
+  }
   detach_task(state, task);
   take_back_dependants(state, task);
   if (!task.links || task.links->missing == 0) queue_again(state, task, home_of(state, task));

@@ -14,7 +14,7 @@ void for_each_reference(ByteSpan references, Visit visit) {
   for (ByteReader reader(references); !reader.done();) visit(reader.get<wire::Reference>());
 }
 
-/// Asks the client for any input that is unknown. Throws a FormatError for one that can't be.
+/// An input that is unknown counts as lost. Throws a FormatError for one that can't be.
 void link_task(State& state, Task& task, ByteSpan references);
 /// Queues a task that was just linked, or leaves it to wait for its inputs.
 void admit_task(State& state, Task& task);

@@ -16,6 +16,8 @@ using Stage = Flight::Stage;
 
 /// For each client, so that nobody's lookup stands behind another's million.
 constexpr std::size_t most_recalls = 64;
+/// How long a client that has stopped reading may keep another's identical task waiting.
+constexpr std::chrono::seconds runner_patience(1);
 
 const std::vector<Digest>& libraries_of(const State& state, Kernel& kernel) {
   if (kernel.libraries) return *kernel.libraries;
@@ -71,7 +73,8 @@ void answer(State& state, Flight& flight, Task& task) {
       packed.large ? std::as_bytes(std::span(&packed.size_bytes, 1)) : packed.content.span();
   if (packed.large && !ran) {
     Value& value = result_of(task);
-    value.bulk = std::make_unique<Bulk>(Bulk{.on_shelf = true, .pinned = true});
+    Bulk& bulk = bulk_of(value);
+    bulk.on_shelf = bulk.pinned = true;
     state.storage->shelve(id_of(value), packed.blob);
   }
   end_with_value(state, task, {task.lane->client->id, ran ? flight.worker : ""}, result);
@@ -83,7 +86,36 @@ void answer_all(State& state, const Digest& call) {
   state.flights.erase(call);
 }
 
+/// Null if every task's client is congested.
+Task* first_free_task(const Flight& flight) {
+  const auto found = std::ranges::find_if(
+      flight.tasks, [](const Task* task) { return !task->lane->client->congested; });
+  return found == flight.tasks.end() ? nullptr : *found;
+}
+
+bool is_held_up(const Flight& flight) {
+  const Task* runner = flight.runner;
+  return runner != nullptr && runner->stage == Task::Stage::queued &&
+         runner->lane->client->congested && first_free_task(flight) != nullptr;
+}
+
 }  // namespace
+
+void replace_stuck_runners(State& state) {
+  if (state.flights.empty() || state.clients.size() == 1 ||
+      std::ranges::none_of(state.ready_clients, &Client::congested)) {
+    return state.flights_due.reset();
+  }
+  if (state.flights_due && state.now < *state.flights_due) return;
+  if (!std::exchange(state.flights_due, state.now + runner_patience)) return;
+  for (auto& [call, flight] : state.flights) {
+    if (!is_held_up(flight)) continue;
+    Task& task = *std::exchange(flight.runner, nullptr);
+    detach_task(state, task);
+    task.stage = Task::Stage::flying;
+    state.touched_flights.push_back(call);
+  }
+}
 
 void recall_tasks(State& state) {
   if (state.memo_lanes == 0) return;
@@ -128,7 +160,7 @@ void on_memo_result(State& state, Task& task, const Worker& worker,
                     .size_bytes = size_of(result)};
   if (flight.results.large) {
     flight.stage = Stage::pulling;
-    task.result->bulk = std::make_unique<Bulk>(Bulk{.pusher = worker.peer});
+    bulk_of(*task.result).pusher = worker.peer;
     return state.mail[worker.peer].add(wire::Push{id_of(*task.result)});
   }
   flight.results.content = Bytes::copy_of(result.payload);
@@ -178,7 +210,8 @@ void review_flight(State& state, const Digest& call) {
     state.flights.erase(entry);
     return;
   }
-  flight.runner = flight.tasks.front();
+  Task* next = first_free_task(flight);
+  flight.runner = next != nullptr ? next : flight.tasks.front();
   queue_task(state, *flight.runner, home_of(state, *flight.runner));
 }
 

@@ -20,6 +20,8 @@ void on_kept(State& state, const Digest& call);
 
 /// Does nothing if the task is in none.
 void leave_flight(State& state, Task& task);
+/// Now and then, lets another client's task run in place of one whose client is congested.
+void replace_stuck_runners(State& state);
 /// Runs the next task of a flight whose runner has left it.
 void review_flight(State& state, const Digest& call);
 

@@ -16,7 +16,7 @@ bool is_on_host(State& state, const Value& value, const Worker& worker) {
   const std::string& host = worker.hello.location.host;
   if (value.bulk->on_shelf && host == state.storage->location().host) return true;
   return std::ranges::any_of(value.copies, [&](const auto& copy) {
-    return state.workers.at(copy.first).hello.location.host == host;
+    return holder_at(state, copy.first).hello.location.host == host;
   });
 }
 
@@ -41,7 +41,7 @@ double run_ns(const Task& task) {
 double backlog_ns(const Lane& lane, const Worker& home) {
   const double queued_ns =
       static_cast<double>(lane.waiting.size() - 1) * run_ns(lane.waiting.front());
-  const bool is_full = home.idle_slots() == 0;
+  const bool is_full = home.idle_slots() == 0 && !home.tasks.empty();
   return (queued_ns + (is_full ? run_ns(home.tasks.front()) : 0)) / home.hello.slots;
 }
 
@@ -92,7 +92,7 @@ Home home_of(State& state, const Task& task) {
   }
   std::pair<std::uint64_t, std::uint64_t> best;
   for (const auto& [peer, bytes] : bytes_at) {
-    const std::pair merit{bytes, UINT64_MAX - state.workers.at(peer).load_ns};
+    const std::pair merit{bytes, UINT64_MAX - holder_at(state, peer).load_ns};
     if (merit <= best) continue;
     best = merit;
     home.peer = peer;

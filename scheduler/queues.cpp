@@ -26,6 +26,7 @@ void join_worker(Task& task, Worker& worker, Stage stage) {
 
 Worker& leave_worker(Task& task) {
   Worker& worker = *std::exchange(task.worker, nullptr);
+  if (worker.trial == &task) worker.trial = nullptr;
   if (task.stage == Stage::assigned) {
     worker.tasks.erase(worker.tasks.iterator_to(task));
     worker.slots_asked -= task.lane->options.threads;
@@ -40,13 +41,16 @@ Worker& leave_worker(Task& task) {
   return worker;
 }
 
-Lane& move_home(State& state, Task& task, Home home) {
+Lane& move_lane(State& state, Task& task, const wire::RunOptions& options, Home home) {
   Lane& old = *task.lane;
-  if (old.home == home) return old;
-  task.lane = &lane_for(state, *old.client, *old.kernel, old.options, home);
+  task.lane = &lane_for(state, *old.client, *old.kernel, options, home);
   ++task.lane->unfinished;
   if (--old.unfinished == 0) file_lane(state, old);
   return *task.lane;
+}
+
+Lane& move_home(State& state, Task& task, Home home) {
+  return task.lane->home == home ? *task.lane : move_lane(state, task, task.lane->options, home);
 }
 
 void join_lane(State& state, Task& task, Lane& lane, bool first) {
@@ -61,7 +65,8 @@ void join_lane(State& state, Task& task, Lane& lane, bool first) {
 }  // namespace
 
 std::uint64_t room_ns(const Worker& worker) {
-  const std::uint64_t limit_ns = worker.stalled ? 0 : worker.hello.slots * horizon_ns;
+  if (worker.stalled || worker.trial != nullptr) return 0;
+  const std::uint64_t limit_ns = worker.hello.slots * horizon_ns;
   return limit_ns > worker.load_ns ? limit_ns - worker.load_ns : 0;
 }
 
@@ -146,7 +151,14 @@ void assign_task(State& state, Task& task, Worker& worker, Stage stage) {
     --state.tasks_waiting;
   }
   join_worker(task, worker, stage);
-  ++task.attempt;
+  if (std::exchange(worker.attempt_is_spent, false)) ++worker.attempt;
+  task.attempt = worker.attempt;
+}
+
+void set_losses(State& state, Task& task, std::uint8_t losses) {
+  wire::RunOptions options = task.lane->options;
+  options.losses = losses;
+  move_lane(state, task, options, task.lane->home);
 }
 
 void activate_task(State& state, Task& task) {
@@ -157,7 +169,12 @@ void activate_task(State& state, Task& task) {
 
 void detach_task(State& state, Task& task) {
   if (task.worker != nullptr) {
-    file_worker(state, leave_worker(task));
+    Worker& worker = leave_worker(task);
+    file_worker(state, worker);
+    if (!worker.leftovers.empty()) {
+      const ValueId id{task.lane->client->id, task.id};
+      if (worker.leftovers.erase(id) > 0) state.touched_leftovers.emplace_back(worker.peer, id);
+    }
   } else if (task.stage == Stage::queued) {
     Lane& lane = *task.lane;
     const bool was_first = &task == &lane.waiting.front();
@@ -181,7 +198,7 @@ void erase_task(State& state, Task& task) {
     }
   }
   if (task.result != nullptr) task.result->maker = nullptr;
-  if (!task.is_rerun()) client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
+  if (!task.is_redo()) client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
   client.moved = true;
   client.tasks.erase(task.id);
   if (--lane.unfinished == 0) file_lane(state, lane);

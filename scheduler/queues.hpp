@@ -32,6 +32,9 @@ void queue_task(State& state, Task& task, Home home);
 /// Likewise, for one that is back from a worker. It goes first.
 void queue_again(State& state, Task& task, Home home);
 
+/// For a task that is in no list.
+void set_losses(State& state, Task& task, std::uint8_t losses);
+
 /// Gives the worker a task that is blocked, or first in its lane. The caller files both afterwards.
 void assign_task(State& state, Task& task, Worker& worker, Task::Stage stage);
 /// The worker has all the inputs of a task that it held, which now counts as its load.

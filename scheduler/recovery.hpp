@@ -1,18 +1,23 @@
-// Makes a large result again when its last copy has gone with a worker.
+// Gets a lost value back from its client, which has its bytes or the task that made it.
 #pragma once
 
 #include "scheduler/state.hpp"
 
 namespace kernelcast::scheduler {
 
-/// Keeps what it takes to run the task again, as far as `Limits::recipe_bytes` allows.
-void keep_recipe(State& state, const Task& task, Value& result);
-/// Does nothing if the value has none.
-void drop_recipe(State& state, Value& value);
+/// What a client still holds from an earlier connection starts as lost.
+void on_hold(State& state, Client& client, ByteSpan records);
 
 /// For a ready value of which no copy is left.
 void lose_value(State& state, Value& value);
-/// If anyone waits for the lost value, runs its task again, or else tells them.
+/// Whether a Get waits for it, or a task that has yet to start.
+bool is_needed(const Value& value);
+/// Asks the client for a lost value, once it is needed.
 void recover_value(State& state, Value& value);
+
+/// The value that the Redo is to make, or null if there is no more need. Throws a FormatError.
+Value* accept_redo(State& state, Client& client, TaskId id);
+/// Tells the client why its Redo gave no value, unless nobody wanted that any more.
+void report_failed_redo(State& state, Value& value, const wire::ResultRecord& result);
 
 }  // namespace kernelcast::scheduler

@@ -18,7 +18,7 @@ bool has_room(const Source& source, PeerId peer) {
 
 Source* find_source(State& state, PeerId peer) {
   if (peer == own_depot) return &state.source;
-  Worker* worker = find_worker(state, peer);
+  Worker* worker = find_holder(state, peer);
   return worker == nullptr ? nullptr : &worker->source;
 }
 
@@ -28,7 +28,7 @@ class Router {
   Router(State& state, Value& value)
       : state_(state), value_(value), bulk_(*value.bulk), own_(state.storage->location()) {
     for (const auto& [peer, copy] : value.copies) {
-      Worker& worker = state.workers.at(peer);
+      Worker& worker = holder_at(state, peer);
       const wire::Location& location = worker.hello.location;
       if (copy.stage == Stage::coming) note_coming(location);
       if (copy.stage != Stage::there) continue;
@@ -74,9 +74,10 @@ class Router {
   void start(Copy& copy, PeerId to, PeerId source, bool local) {
     copy.stage = Stage::coming;
     copy.source = source;
+    copy.ordered = true;
     copy.local = local;
     const wire::Location& from =
-        source == own_depot ? own_ : state_.workers.at(source).hello.location;
+        source == own_depot ? own_ : holder_at(state_, source).hello.location;
     state_.mail[to].add(wire::Fetch{id_of(value_), value_.size_bytes, from});
   }
 
@@ -157,7 +158,7 @@ void route_value(State& state, Value& value) {
   }
   Router router(state, value);
   for (auto& [peer, copy] : value.copies) {
-    if (copy.stage == Stage::wanted) router.route_to_worker(copy, state.workers.at(peer));
+    if (copy.stage == Stage::wanted) router.route_to_worker(copy, holder_at(state, peer));
   }
   if (bulk.delivery && bulk.delivery->stage == Stage::wanted)
     router.route_to_client(*bulk.delivery);

@@ -42,9 +42,8 @@ Sender::Sender(State& state, const Lane& lane, Worker& worker)
       head_{lane.client->id, lane.kernel->ref, lane.options} {}
 
 void Sender::send(Task& task, Task::Stage stage) {
-  const std::uint32_t threads = head_.options.threads;
-  head_.expected_ns =
-      threads > 1 ? threads * horizon_ns : expected_ns(*task.lane->kernel, task.rows);
+  head_.expected_ns = may_queue(head_.options) ? expected_ns(*task.lane->kernel, task.rows)
+                                               : head_.options.threads * horizon_ns;
   task.cost_ns = static_cast<std::uint32_t>(std::min<std::uint64_t>(
       wire::queue_cost_ns(head_.expected_ns, task.arguments.size()), UINT32_MAX));
   assign_task(state_, task, worker_, stage);

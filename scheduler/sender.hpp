@@ -12,6 +12,11 @@ std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows);
 /// beside it, fills its slot's queue by itself. Any other leaves room for one behind it.
 std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows);
 
+/// A task with several threads, or that a lost worker had, goes only to idle slots.
+inline bool may_queue(const wire::RunOptions& options) {
+  return options.threads == 1 && options.losses == 0;
+}
+
 /// Whether the worker has the lane's kernel ready, and enough slots.
 bool can_serve(const Worker& worker, const Lane& lane);
 

@@ -3,6 +3,7 @@
 #include "scheduler/broadcast.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/routes.hpp"
+#include "scheduler/transfers.hpp"
 #include "scheduler/values.hpp"
 
 namespace kernelcast::scheduler {
@@ -27,6 +28,9 @@ void settle(State& state) {
       review_flight(state, take_last(state.touched_flights));
     } else if (!state.touched_sources.empty()) {
       review_source(state, take_last(state.touched_sources));
+    } else if (!state.touched_leftovers.empty()) {
+      const auto [peer, id] = take_last(state.touched_leftovers);
+      if (Worker* worker = find_worker(state, peer)) discard_result(state, *worker, id);
     } else if (!state.needed_kernels.empty()) {
       Kernel& kernel = *take_last(state.needed_kernels);
       if (kernel.ready_lanes > 0) on_kernel_needed(state, kernel);

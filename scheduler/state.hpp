@@ -22,7 +22,6 @@ namespace kernelcast::scheduler {
 using wire::KernelRef;
 
 struct Lane;
-struct Worker;
 
 /// Millions may wait, so it is kept small.
 struct Task : Hook {
@@ -56,8 +55,15 @@ struct Task : Hook {
     return links ? std::span<const Input>(links->inputs) : std::span<const Input>();
   }
   [[nodiscard]] Memo* memo() const { return links ? links->memo.get() : nullptr; }
-  [[nodiscard]] bool is_rerun() const { return links && links->rerun; }
+  [[nodiscard]] bool is_redo() const { return links && links->redo; }
+  [[nodiscard]] bool is_claimed() const { return links && links->claimed; }
 };
+
+/// Makes them if need be.
+inline Links& links_of(Task& task) {
+  if (!task.links) task.links = std::make_unique<Links>();
+  return *task.links;
+}
 
 struct Unheld {
   Kernel* kernel;
@@ -70,14 +76,15 @@ struct Kernel {
     PeerId client;
     KernelRef ref;
     wire::RequestId request;
+    bool asked = false;
   };
 
   wire::Identity identity;  ///< As it was first offered.
   bool labels_conflict = false;
   Bytes body;                 ///< Empty until it is uploaded.
-  std::vector<Offer> offers;  ///< That wait for the upload. The first was asked for it.
+  std::vector<Offer> offers;  ///< That wait for the upload. Those asked for it come first.
 
-  std::size_t holds = 0;  ///< Clients' references, lanes, recipes and published names.
+  std::size_t holds = 0;  ///< Clients' references, lanes and published names.
   std::size_t lanes = 0;
   std::optional<std::list<Unheld>::iterator> unheld_place;
   std::optional<std::list<Kernel*>::iterator> resident_place;
@@ -131,7 +138,7 @@ struct Lane {
   Time waiting_since;  ///< When `waiting` was last empty.
   std::size_t unfinished = 0;
   std::optional<Rank> rank;  ///< Its key among the client's ready lanes, while tasks wait.
-  /// The one worker that lets its slots empty for this lane's next task, which needs several.
+  /// The one worker that lets its slots empty for this lane's next task, which can't be queued.
   Worker* reserved = nullptr;
 };
 
@@ -140,6 +147,8 @@ struct Client : Hook {
   PeerId peer{};
   std::unordered_map<KernelRef, Kernel*> kernels;
   std::string host;
+  std::uint32_t generation = 0;
+  bool resumed = true;  ///< It has sent all that it still wants from an earlier connection.
   IdTable<Task> tasks;
   std::unordered_map<TaskId, Value> values;
   std::set<TaskId> early_pushes;  ///< On the shelf, ahead of their Put.
@@ -149,6 +158,8 @@ struct Client : Hook {
   std::map<Lane::Rank, Lane*> ready_lanes;
   std::size_t window_used_bytes = 0;
   std::uint64_t load_ns = 0;  ///< Of its tasks at workers. The client with the least goes next.
+  /// How long others have waited behind a long task of it, less what they have run since.
+  std::uint64_t debt_ns = 0;
   bool congested = false;
   bool moved = false;            ///< A task of it has ended since delays were last looked for.
   std::int64_t still_looks = 0;  ///< Such looks in a row at which none had.
@@ -183,16 +194,31 @@ struct Worker : Hook {
   std::unordered_set<Value*> values;  ///< Those with a Copy for it.
   Source source;
   wire::DepotCounts depot;
-  std::uint64_t slots_asked = 0;  ///< By its tasks, queued ones too.
+  std::uint64_t slots_asked = 0;  ///< By its tasks, queued ones too, and by its remnants.
   std::uint64_t load_ns = 0;
   /// It handed tasks back, so those it runs are longer than expected. It gets no queue until one
   /// of them ends.
   bool stalled = false;
   Lane* reserved_for = nullptr;
+  Task* trial = nullptr;  ///< The suspect that has it to itself.
+
+  /// What it is sent tasks as. It moves on once a task has been taken back, whose report may still
+  /// come, even if that task's client has since reconnected and sent it anew.
+  std::uint16_t attempt = 0;
+  bool attempt_is_spent = true;
+  /// Results of such reports, which can't be freed while a later attempt is there.
+  std::set<ValueId> leftovers;
+
+  wire::RequestId last_probe = 0;
+  wire::RequestId awaited_probe = 0;  ///< Whose answer will show that it is alive, or 0.
+  std::uint64_t alive_in_round = 0;
+  /// Transfers that were called off: until that probe is answered, a Moved is about the old one.
+  std::map<ValueId, wire::RequestId> fences;
+  bool dismissed = false;            ///< It has drained, and was told Goodbye.
   List<Worker>* filed_in = nullptr;  ///< `State::idle`, `State::roomy` or neither.
 
   [[nodiscard]] std::uint64_t idle_slots() const {
-    return slots_asked < hello.slots ? hello.slots - slots_asked : 0;
+    return slots_asked < hello.slots && trial == nullptr ? hello.slots - slots_asked : 0;
   }
   /// Null if it wasn't sent the kernel.
   [[nodiscard]] const Holding* holding_of(const Kernel& kernel) const {
@@ -210,8 +236,6 @@ struct Limits {
   std::size_t unheld_kernels = 128;
   std::size_t unheld_bytes = 256 * wire::mebibyte;
   std::chrono::minutes unheld_time{10};
-  /// For all finished tasks that are kept in case their results are lost, with their inputs.
-  std::size_t recipe_bytes = 1024 * wire::mebibyte;
   /// For the Welcome.
   std::chrono::duration<double> reconnect_timeout = wire::default_reconnect_timeout;
   bool temporary = false;
@@ -225,6 +249,8 @@ struct State {
   std::unordered_map<PeerId, Client> clients;
   std::unordered_map<ClientId, Client*> clients_by_id;
   std::map<PeerId, Worker> workers;
+  std::map<PeerId, Worker>
+      leaving;  ///< Those that drain. They have values, but no tasks or kernels.
   std::map<std::string, Kernel> kernels;  ///< By ID, in hex.
   std::map<std::string, Publication> published;
   std::list<Unheld> unheld;  ///< The oldest first.
@@ -249,15 +275,23 @@ struct State {
   std::optional<Time> delays_due;  ///< When to look for delays next.
   bool left_to_home = false;  ///< In this round of dispatch, an idle worker passed a task over.
   Source source;              ///< The scheduler's own depot.
-  std::size_t recipe_bytes = 0;
   std::map<Digest, Flight> flights;
   std::size_t memo_lanes = 0;
+  std::optional<Time> flights_due;  ///< When to look for flights that a congested client holds up.
+
+  /// Moves on with each dispatch and each lost worker, and so outdates every sign of life.
+  std::uint64_t round = 1;
+  std::map<ValueId, Remnant> remnants;
+  std::optional<Time> remnants_due;
+  std::deque<Orphan> orphans;          ///< The oldest first.
+  std::map<Digest, Time> uploads_due;  ///< When to ask another client for each of these kernels.
 
   /// What an event has touched, and `settle` has yet to look at. These take the place of
   /// recursion, which a deep graph would overflow.
   std::deque<ValueId> touched_values;
   std::vector<Digest> touched_flights;
   std::vector<PeerId> touched_sources;
+  std::vector<std::pair<PeerId, ValueId>> touched_leftovers;
   std::vector<Kernel*> needed_kernels;
 
   /// Messages that the shell has yet to send.
@@ -276,6 +310,13 @@ inline Worker* find_worker(State& state, PeerId peer) {
   return found == state.workers.end() ? nullptr : &found->second;
 }
 
+/// Finds one that is leaving too.
+inline Worker* find_holder(State& state, PeerId peer) {
+  if (Worker* worker = find_worker(state, peer)) return worker;
+  const auto found = state.leaving.find(peer);
+  return found == state.leaving.end() ? nullptr : &found->second;
+}
+
 inline Value* find_value(Client& client, TaskId id) {
   const auto found = client.values.find(id);
   return found == client.values.end() ? nullptr : &found->second;
@@ -284,6 +325,20 @@ inline Value* find_value(Client& client, TaskId id) {
 inline Value* find_value(State& state, ValueId id) {
   Client* client = find_client(state, id.client);
   return client == nullptr ? nullptr : find_value(*client, id.task);
+}
+
+/// Of a Copy.
+inline Worker& holder_at(State& state, PeerId peer) {
+  Worker* worker = find_worker(state, peer);
+  return worker != nullptr ? *worker : state.leaving.at(peer);
+}
+
+/// Adds it as lost if it is unknown.
+inline Value& value_named(Client& client, TaskId id) {
+  Value& value = client.values[id];
+  value.client = &client;
+  value.id = id;
+  return value;
 }
 
 inline ValueId id_of(const Value& value) { return {value.client->id, value.id}; }

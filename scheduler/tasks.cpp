@@ -7,11 +7,36 @@
 #include "scheduler/graph.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/queues.hpp"
+#include "scheduler/recovery.hpp"
+#include "scheduler/remnants.hpp"
+#include "scheduler/shares.hpp"
 #include "scheduler/transfers.hpp"
 #include "scheduler/values.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
+
+void fill_task(const State& state, Task& task, Lane& lane, const wire::TaskRecord& record,
+               const Bytes& records) {
+  task.id = record.task;
+  task.order = static_cast<std::int64_t>(record.task);
+  task.lane = &lane;
+  task.arguments = records.slice(record.arguments);
+  task.arrived = state.now;
+  task.rows = record.rows;
+  ++lane.unfinished;
+}
+
+void start_task(State& state, Task& task, const wire::TaskRecord& record) {
+  if (record.references.empty() && record.description.empty()) {
+    queue_task(state, task, {});
+  } else {
+    link_task(state, task, record.references);
+    if (!record.description.empty()) describe_task(task, record.description);
+    admit_task(state, task);
+  }
+  if (!state.remnants.empty()) review_remnant(state, {task.lane->client->id, task.id});
+}
 
 void add_task(State& state, Lane& lane, const wire::TaskRecord& record, const Bytes& records) {
   Client& client = *lane.client;
@@ -23,33 +48,48 @@ void add_task(State& state, Lane& lane, const wire::TaskRecord& record, const By
   const bool is_value = !client.values.empty() && client.values.contains(record.task);
   Task* task = is_value ? nullptr : client.tasks.emplace(record.task);
   if (task == nullptr) throw FormatError("a client used one ID for two tasks");
-  task->id = record.task;
-  task->order = static_cast<std::int64_t>(record.task);
-  task->lane = &lane;
-  task->arguments = records.slice(record.arguments);
-  task->arrived = state.now;
-  task->rows = record.rows;
-  ++lane.unfinished;
+  fill_task(state, *task, lane, record, records);
   client.window_used_bytes += cost_bytes;
-  if (record.references.empty() && record.description.empty()) return queue_task(state, *task, {});
-  link_task(state, *task, record.references);
-  if (!record.description.empty()) describe_task(*task, record.description);
-  admit_task(state, *task);
+  start_task(state, *task, record);
+}
+
+void add_redo(State& state, Lane& lane, const wire::TaskRecord& record, const Bytes& records) {
+  Value* value = accept_redo(state, *lane.client, record.task);
+  if (value == nullptr) return;
+  Task& task = *lane.client->tasks.emplace(record.task);
+  fill_task(state, task, lane, record, records);
+  links_of(task).redo = true;
+  task.result = value;
+  value->maker = &task;
+  value->stage = Value::Stage::making;
+  start_task(state, task, record);
+}
+
+template <class Head, class Add>
+void add_each(State& state, Client& client, const Head& head, const Bytes& records, Add add) {
+  const auto found = client.kernels.find(head.kernel);
+  if (found == client.kernels.end() || !found->second->identity.runnable) {
+    throw FormatError("a task names an unknown kernel, or one that can't run");
+  }
+  const wire::RunOptions& options = head.options;
+  if (!(options.timeout_s >= 0) || options.threads == 0 ||
+      options.threads > wire::max_worker_slots || options.losses >= wire::max_worker_losses) {
+    throw FormatError("a task has impossible options");
+  }
+  Lane& lane = lane_for(state, client, *found->second, options);
+  // Keeps the lane while tasks pass through it to other homes. After a throw the client is
+  // dropped, and its lanes with it.
+  ++lane.unfinished;
+  for (ByteReader reader(records.span()); !reader.done();) {
+    add(state, lane, wire::read_task(reader), records);
+  }
+  if (--lane.unfinished == 0) file_lane(state, lane);
 }
 
 /// Null if the worker speaks of a task that was cancelled, or of an earlier attempt.
 Task* current_attempt(Client& client, const Worker& worker, TaskId id, std::uint16_t attempt) {
   Task* task = client.tasks.find(id);
   return task != nullptr && task->worker == &worker && task->attempt == attempt ? task : nullptr;
-}
-
-/// A kernel can write over an earlier task's failure, and its worker mustn't be dropped for that.
-Failure failure_in(const wire::ResultRecord& result) {
-  try {
-    return wire::decode_failure(result.payload);
-  } catch (const FormatError& error) {
-    return {FailureKind::cluster, error.what()};
-  }
 }
 
 void count_result(State& state, Worker& worker, const Task& task,
@@ -84,17 +124,6 @@ bool stays_at_worker(const wire::ResultRecord& result) {
   return result.kept || result.outcome == wire::Outcome::stored;
 }
 
-/// Frees what a cancelled attempt left at the worker, unless a later one has a use for the name.
-void discard_result(State& state, const Worker& worker, ValueId id) {
-  if (Client* client = find_client(state, id.client)) {
-    const Task* task = client->tasks.find(id.task);
-    const Value* value = find_value(*client, id.task);
-    if (task != nullptr && task->worker == &worker) return;
-    if (value != nullptr && value->copies.contains(worker.peer)) return;
-  }
-  state.mail[worker.peer].add(wire::Free{id.client}, id.task);
-}
-
 /// Returns whether the task waits again, rather than ends with that failure.
 bool try_again(State& state, Task& task, const Failure& failure,
                std::map<Kernel*, std::string>& unloadable) {
@@ -122,29 +151,17 @@ void take_result(State& state, Worker& worker, Task& task, const wire::Results& 
 }  // namespace
 
 void on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records) {
-  const auto found = client.kernels.find(head.kernel);
-  if (found == client.kernels.end() || !found->second->identity.runnable) {
-    throw FormatError("a task names an unknown kernel, or one that can't run");
-  }
-  const wire::RunOptions& options = head.options;
-  if (!(options.timeout_s >= 0) || options.threads == 0 ||
-      options.threads > wire::max_worker_slots) {
-    throw FormatError("a task has impossible options");
-  }
-  Lane& lane = lane_for(state, client, *found->second, options);
-  // Keeps the lane while tasks pass through it to other homes. After a throw the client is
-  // dropped, and its lanes with it.
-  ++lane.unfinished;
-  for (ByteReader reader(records.span()); !reader.done();) {
-    add_task(state, lane, wire::read_task(reader), records);
-  }
-  if (--lane.unfinished == 0) file_lane(state, lane);
+  add_each(state, client, head, records, add_task);
+}
+
+void on_redo(State& state, Client& client, const wire::Redo& head, const Bytes& records) {
+  add_each(state, client, head, records, add_redo);
 }
 
 void on_cancel(State& state, Client& client, ByteSpan records) {
   for (ByteReader reader(records); !reader.done();) {
     const auto id = reader.get<TaskId>();
-    if (Task* task = client.tasks.find(id); task != nullptr && !task->is_rerun()) {
+    if (Task* task = client.tasks.find(id); task != nullptr && !task->is_redo()) {
       cancel_task(state, *task);
     } else if (Value* value = find_value(client, id)) {
       cancel_value(state, *value);
@@ -160,6 +177,7 @@ std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wi
   Client* client = find_client(state, head.client);
   wire::Outbox* outbox = client == nullptr ? nullptr : &state.mail[client->peer];
   const wire::Results forwarded{head.client, worker.hello.name};
+  Usage usage;
   for (ByteReader reader(records); !reader.done();) {
     wire::ResultRecord result = wire::read_result(reader);
     check_result(result);
@@ -169,6 +187,7 @@ std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wi
       if (stays_at_worker(result)) discard_result(state, worker, {head.client, result.task});
       continue;
     }
+    usage.add(*task, result.run_s);
     if (result.outcome == wire::Outcome::failure &&
         try_again(state, *task, failure_in(result), unloadable)) {
       continue;
@@ -184,11 +203,15 @@ std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wi
       take_result(state, worker, *task, forwarded, result);
     }
   }
+  if (client != nullptr) charge(state, *client, usage);
   return unloadable;
 }
 
 void on_returned(State& state, Worker& worker, const wire::Returned& head, ByteSpan records) {
   worker.stalled = true;
+  // What it runs may take long, and any other worker's slot will serve as well.
+  if (Lane* lane = worker.reserved_for; lane != nullptr && lane->options.threads == 1)
+    end_reservation(*lane);
   file_worker(state, worker);
   Client* client = find_client(state, head.client);
   if (client == nullptr) return;

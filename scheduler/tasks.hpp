@@ -6,6 +6,7 @@
 namespace kernelcast::scheduler {
 
 void on_tasks(State& state, Client& client, const wire::Tasks& head, const Bytes& records);
+void on_redo(State& state, Client& client, const wire::Redo& head, const Bytes& records);
 void on_cancel(State& state, Client& client, ByteSpan records);
 /// A task whose kernel the worker couldn't load waits again. Returns those kernels, with why.
 std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wire::Results& head,

@@ -6,6 +6,7 @@
 
 #include "scheduler/endings.hpp"
 #include "scheduler/memoize.hpp"
+#include "scheduler/probes.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/routes.hpp"
 
@@ -17,6 +18,8 @@ using Stage = Copy::Stage;
 /// With the scheduler as the source, after which there is no other way to try.
 constexpr std::uint8_t most_troubles = 2;
 constexpr std::size_t most_stray_pushes = 4096;
+/// A fetch from a worker that has ended fails within this. One from a frozen worker wouldn't.
+constexpr std::chrono::seconds orphan_patience(1);
 
 void erase_copy(State& state, Value& value, Worker& worker) {
   end_transfer(state, value.copies.at(worker.peer));
@@ -34,7 +37,7 @@ void expect_stray_push(const Value& value) {
 bool note_trouble(State& state, Copy& copy) {
   copy.stage = Stage::wanted;
   if (copy.source == own_depot) return ++copy.troubles < most_troubles;
-  if (state.workers.contains(copy.source)) {
+  if (find_holder(state, copy.source) != nullptr) {
     copy.relayed = true;
     copy.unshared = copy.unshared || copy.local;
   }
@@ -53,9 +56,10 @@ void fail_copy(State& state, Value& value, Worker& worker, const std::string& tr
   erase_copy(state, value, worker);
 }
 
-void on_push_failed(State& state, Value& value, const Worker& pusher, const std::string& trouble) {
+void on_push_failed(State& state, Value& value, Worker& pusher, const std::string& trouble) {
   value.bulk->pusher.reset();
   if (value.maker != nullptr) return on_pull_failed(state, *value.maker);
+  if (state.leaving.contains(pusher.peer)) return forget_copy(state, value, pusher);
   const auto waited = [](const Copy& copy) { return copy.stage == Stage::wanted && copy.relayed; };
   const std::string cause =
       fmt::format("worker {} can't send it to the scheduler: {}", pusher.hello.name, trouble);
@@ -63,10 +67,20 @@ void on_push_failed(State& state, Value& value, const Worker& pusher, const std:
   for (const auto& [peer, copy] : value.copies) {
     if (waited(copy)) peers.push_back(peer);
   }
-  for (const PeerId peer : peers) fail_copy(state, value, state.workers.at(peer), cause);
+  for (const PeerId peer : peers) fail_copy(state, value, holder_at(state, peer), cause);
   if (value.bulk->delivery && waited(*value.bulk->delivery)) {
     fail_delivery(state, value, {FailureKind::cluster, "can't fetch the result: " + cause});
   }
+}
+
+/// Calls `visit` with each Copy whose latest Fetch named that source.
+template <class Visit>
+void for_each_receiver(Value& value, PeerId source, Visit visit) {
+  for (auto& [peer, copy] : value.copies) {
+    if (copy.source == source) visit(copy);
+  }
+  auto& delivery = value.bulk->delivery;
+  if (delivery && delivery->source == source) visit(*delivery);
 }
 
 void activate_fetched_tasks(State& state, Worker& worker) {
@@ -83,17 +97,15 @@ void activate_fetched_tasks(State& state, Worker& worker) {
 void forget_worker(State& state, Value& value, const Worker& worker) {
   Bulk& bulk = *value.bulk;
   if (value.is_at(worker.peer)) {
-    bulk.loss = fmt::format(
-        "a result was lost when worker {} left with its only copy, and can't be made again: "
-        "submit its task anew",
-        worker.hello.name);
+    bulk.loss = fmt::format("worker {} left with its only copy", worker.hello.name);
   }
-  // It was the worker's end that they met, not the lack of a route.
-  const auto forgive = [&](Copy& copy) {
-    if (copy.source == worker.peer) copy.relayed = copy.unshared = false;
-  };
-  for (auto& [peer, copy] : value.copies) forgive(copy);
-  if (bulk.delivery) forgive(*bulk.delivery);
+  bool is_sending = false;
+  for_each_receiver(value, worker.peer, [&](Copy& copy) {
+    // It was the worker's end that they met, not the lack of a route.
+    copy.relayed = copy.unshared = false;
+    is_sending = is_sending || copy.stage == Stage::coming;
+  });
+  if (is_sending) state.orphans.push_back({state.now + orphan_patience, id_of(value), worker.peer});
   if (bulk.hasher == worker.peer) bulk.hasher.reset();
   if (bulk.pusher == worker.peer) {
     bulk.pusher.reset();
@@ -118,19 +130,24 @@ void supply(State& state, Value& value, Worker& worker) {
 }
 
 bool has_source(const Value& value) {
-  return value.bulk->on_shelf || std::ranges::any_of(value.copies, [](const auto& copy) {
-           return copy.second.stage != Stage::wanted;
-         });
+  return value.bulk->on_shelf || value.bulk->pusher == value.client->peer ||
+         std::ranges::any_of(value.copies,
+                             [](const auto& copy) { return copy.second.stage != Stage::wanted; });
 }
 
 void on_get(State& state, Client& client, TaskId id) {
   Value* value = find_value(client, id);
-  if (value == nullptr || !value->bulk || !value->held) {
+  if (value == nullptr || !value->held || (value->maker != nullptr && !value->maker->is_redo())) {
     return state.mail[client.peer].add(
         wire::Lost{id, {FailureKind::cluster, "the cluster no longer holds the result"}});
   }
-  if (!value->bulk->delivery) value->bulk->delivery.emplace();
+  if (value->stage == Value::Stage::ready && !value->bulk) return deliver_small(state, *value);
+  if (!bulk_of(*value).delivery) value->bulk->delivery.emplace();
   touch(state, *value);
+}
+
+void deliver_small(State& state, const Value& value) {
+  state.mail[value.client->peer].add(wire::Put{id_of(value), value.size_bytes, value.content});
 }
 
 void on_moved(State& state, Client& client, const wire::Moved& moved) {
@@ -138,15 +155,16 @@ void on_moved(State& state, Client& client, const wire::Moved& moved) {
   if (value == nullptr || !value->bulk) return;
   Bulk& bulk = *value->bulk;
   touch(state, *value);
-  if (value->stage == Value::Stage::arriving && !moved.trouble.empty()) {
+  if (moved.trouble.empty()) return bulk.delivery.reset();
+  if (value->stage == Value::Stage::arriving) {
+    // The client is asked again, and decides when to give up.
     value->stage = Value::Stage::lost;
-    bulk.loss = "an input couldn't be sent to the scheduler: " + moved.trouble;
+    bulk.loss = "it couldn't be sent to the scheduler: " + moved.trouble;
+    return;
   }
-  if (!bulk.delivery || bulk.delivery->stage != Stage::coming) return;
-  if (moved.trouble.empty()) {
-    bulk.delivery.reset();
-    bulk.fetched = true;
-  } else if (!note_trouble(state, *bulk.delivery)) {
+  if (bulk.pusher == client.peer) return bulk.pusher.reset();
+  if (bulk.delivery && bulk.delivery->stage == Stage::coming &&
+      !note_trouble(state, *bulk.delivery)) {
     fail_delivery(state, *value,
                   {FailureKind::cluster, "can't fetch the result: " + moved.trouble});
   }
@@ -154,7 +172,9 @@ void on_moved(State& state, Client& client, const wire::Moved& moved) {
 
 void on_moved(State& state, Worker& worker, const wire::Moved& moved) {
   Value* value = find_value(state, moved.value);
-  if (value == nullptr || !value->bulk || !value->copies.contains(worker.peer)) return;
+  if (value == nullptr || !value->bulk || !value->copies.contains(worker.peer) ||
+      worker.fences.contains(moved.value))
+    return;
   touch(state, *value);
   Copy& copy = value->copies.at(worker.peer);
   if (copy.stage == Stage::coming) {
@@ -175,12 +195,48 @@ void fail_delivery(State& state, Value& value, const Failure& failure) {
   state.mail[value.client->peer].add(wire::Lost{value.id, failure});
 }
 
+void redirect_orphans(State& state) {
+  for (; !state.orphans.empty() && state.orphans.front().due <= state.now;
+       state.orphans.pop_front()) {
+    const Orphan& orphan = state.orphans.front();
+    Value* value = find_value(state, orphan.value);
+    if (value == nullptr || !value->bulk) continue;
+    for_each_receiver(*value, orphan.source, [&](Copy& copy) {
+      if (copy.stage != Stage::coming) return;
+      end_transfer(state, copy);
+      copy.stage = Stage::wanted;
+    });
+    touch(state, *value);
+  }
+}
+
+void discard_result(State& state, Worker& worker, ValueId id) {
+  if (Client* client = find_client(state, id.client)) {
+    const Task* task = client->tasks.find(id.task);
+    const Value* value = find_value(*client, id.task);
+    if (task != nullptr && task->worker == &worker) {
+      worker.leftovers.insert(id);
+      return;
+    }
+    if (value != nullptr && value->copies.contains(worker.peer)) return;
+  }
+  state.mail[worker.peer].add(wire::Free{id.client}, id.task);
+}
+
 void drop_worker_copies(State& state, Value& value) {
   while (!value.copies.empty()) {
     const auto& [peer, copy] = *value.copies.begin();
-    if (copy.stage != Stage::wanted) state.mail[peer].add(wire::Free{value.client->id}, value.id);
-    erase_copy(state, value, state.workers.at(peer));
+    Worker& worker = holder_at(state, peer);
+    state.mail[peer].add(wire::Free{value.client->id}, value.id);
+    const bool is_moving =
+        copy.stage == Stage::there ? value.bulk && value.bulk->pusher == peer : copy.ordered;
+    if (is_moving) worker.fences[id_of(value)] = send_probe(state, worker);
+    erase_copy(state, value, worker);
   }
+}
+
+void drop_early_push(State& state, const Value& value) {
+  if (value.client->early_pushes.erase(value.id) > 0) state.storage->drop(id_of(value));
 }
 
 void drop_all_copies(State& state, Value& value) {
@@ -194,16 +250,17 @@ void drop_all_copies(State& state, Value& value) {
   bulk.pusher.reset();
 }
 
-void forget_copies(State& state, Worker& worker) {
+std::vector<Value*> values_at(const Worker& worker) {
   std::vector<Value*> values(worker.values.begin(), worker.values.end());
   std::ranges::sort(values, {}, [](const Value* value) { return id_of(*value); });
-  for (Value* value : values) {
-    const bool was_pulled =
-        value->maker != nullptr && value->bulk && value->bulk->pusher == worker.peer;
-    if (value->bulk) forget_worker(state, *value, worker);
-    erase_copy(state, *value, worker);
-    if (was_pulled) on_pull_interrupted(state, *value->maker);
-  }
+  return values;
+}
+
+void forget_copy(State& state, Value& value, Worker& worker) {
+  const bool was_pulled = value.maker != nullptr && value.bulk && value.bulk->pusher == worker.peer;
+  if (value.bulk) forget_worker(state, value, worker);
+  erase_copy(state, value, worker);
+  if (was_pulled) on_pull_interrupted(state, *value.maker);
 }
 
 }  // namespace kernelcast::scheduler

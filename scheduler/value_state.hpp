@@ -1,4 +1,4 @@
-// What the scheduler knows of values: who needs each, where it is, and how to make it again.
+// What the scheduler knows of values: who needs each, and where it is.
 #pragma once
 
 #include <list>
@@ -12,6 +12,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include "scheduler/storage.hpp"
+#include "support/time.hpp"
 #include "wire/messages.hpp"
 #include "wire/peer.hpp"
 
@@ -26,6 +27,7 @@ struct Client;
 struct Kernel;
 struct Task;
 struct Value;
+struct Worker;
 
 using Hook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>;
@@ -47,6 +49,12 @@ struct Memo {
   std::list<Task*>::iterator place;
 };
 
+/// A worker that was lost while it may have been running a task.
+struct Casualty {
+  std::string name;
+  std::uint64_t instance = 0;
+};
+
 /// The part of a task that plain ones go without.
 struct Links {
   ByteSpan references;  ///< Kept alive by the task's arguments.
@@ -54,8 +62,10 @@ struct Links {
   std::uint32_t missing = 0;  ///< Inputs that aren't ready.
   std::uint32_t arrived = 0;  ///< While it is fetching: so many of the first inputs are there.
   bool urged = false;         ///< The makers of its inputs have been promoted.
-  bool rerun = false;         ///< It makes a lost value again, unknown to its client.
+  bool redo = false;          ///< It makes a lost value again, and its client gets no result.
+  bool claimed = false;       ///< Its worker had begun it already, and so needs none of its inputs.
   std::unique_ptr<Memo> memo;
+  std::vector<Casualty> casualties;
 };
 
 /// A value at one worker or client, or on its way there.
@@ -64,6 +74,7 @@ struct Copy {
 
   Stage stage = Stage::wanted;
   PeerId source{};            ///< Of its latest Fetch.
+  bool ordered = false;       ///< There has been one.
   bool local = false;         ///< That source is on its own host.
   bool counted = false;       ///< It is among that source's `sending`.
   bool relayed = false;       ///< It couldn't reach a worker, so it goes through the scheduler.
@@ -77,45 +88,33 @@ struct Source {
   std::set<ValueId> blocked;  ///< Values that wait for it to send fewer.
 };
 
-/// A finished task, kept in case its result is lost.
-struct Recipe {
-  Kernel* kernel = nullptr;
-  wire::RunOptions options;
-  std::uint32_t rows = 0;
-  Bytes references;
-  Bytes arguments;           ///< These two have one owner.
-  std::vector<Value*> kept;  ///< The inputs that last as long as this does.
-};
-
 /// The part of a value that small ones go without.
 struct Bulk {
   bool on_shelf = false;
-  bool pinned = false;   ///< It stays on the shelf, being no mere relayed copy.
-  bool fetched = false;  ///< Its client has it.
+  bool pinned = false;  ///< It stays on the shelf, being no mere relayed copy.
   bool wants_digest = false;
-  std::optional<PeerId> pusher;
+  std::optional<PeerId> pusher;  ///< A worker; or its client, if a remnant came before the Put.
   std::optional<PeerId> hasher;
   std::optional<Copy> delivery;  ///< To its client, from Get until Moved.
-  std::unique_ptr<Recipe> recipe;
-  std::string loss;  ///< What to say if no copy is left.
+  std::string loss;              ///< What to say if no copy is left.
+  std::string doom;              ///< Why its Redo came to nothing.
 };
 
 struct Value {
   enum class Stage : std::uint8_t {
-    awaited,   ///< Its client was sent WantValue.
+    lost,      ///< Or never known. Only its client can tell how to get it.
     arriving,  ///< Its client is pushing it.
     making,
     ready,
-    lost,
     failed,  ///< There will be none, and its dependants are about to be told.
   };
 
   Client* client = nullptr;
   TaskId id = 0;
-  Stage stage = Stage::awaited;
+  Stage stage = Stage::lost;
+  bool asked = false;           ///< Its client has yet to answer a WantValue.
   bool held = false;            ///< By its client, until Free.
   std::uint8_t sent_ahead = 0;  ///< Dependants that went to its maker's worker.
-  std::uint32_t recipes = 0;    ///< Those that keep it.
   Task* maker = nullptr;
   List<Input> dependants;  ///< All unfinished tasks that name it, the oldest first.
   std::uint64_t size_bytes = 0;
@@ -128,6 +127,27 @@ struct Value {
     const auto found = copies.find(worker);
     return found != copies.end() && found->second.stage == Copy::Stage::there;
   }
+};
+
+/// Makes it if need be.
+inline Bulk& bulk_of(Value& value) {
+  if (!value.bulk) value.bulk = std::make_unique<Bulk>();
+  return *value.bulk;
+}
+
+/// What a worker has brought from an earlier connection, and nobody has wanted yet.
+struct Remnant {
+  Worker* worker = nullptr;
+  std::uint64_t size_bytes = 0;  ///< 0 for a task.
+  std::uint32_t slots = 0;
+  Time expires;
+};
+
+/// A value that was being fetched from a worker when that was lost.
+struct Orphan {
+  Time due;
+  ValueId value;
+  PeerId source{};
 };
 
 /// Identical memoized tasks, of any clients, of which at most one runs.

@@ -1,10 +1,12 @@
 #include "scheduler/values.hpp"
 
 #include "scheduler/digests.hpp"
+#include "scheduler/drain.hpp"
 #include "scheduler/endings.hpp"
 #include "scheduler/graph.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/recovery.hpp"
+#include "scheduler/remnants.hpp"
 #include "scheduler/routes.hpp"
 #include "scheduler/transfers.hpp"
 
@@ -14,7 +16,7 @@ namespace {
 using Stage = Value::Stage;
 
 void erase_value(State& state, Value& value) {
-  drop_recipe(state, value);
+  drop_early_push(state, value);
   drop_all_copies(state, value);
   value.client->values.erase(value.id);
 }
@@ -30,14 +32,33 @@ void on_put_arrived(State& state, Value& value) {
   release_dependants(state, value);
 }
 
-/// For one that is ready or lost, and is wanted.
+/// For one that is ready, and is wanted.
 void review_bulk(State& state, Value& value) {
-  Bulk& bulk = *value.bulk;
-  if (bulk.fetched && value.dependants.empty()) drop_recipe(state, value);
-  if (value.stage == Stage::ready && !has_source(value)) lose_value(state, value);
-  if (value.stage == Stage::lost) return recover_value(state, value);
+  if (!state.leaving.empty()) hand_over(state, value);
+  if (!has_source(value)) return lose_value(state, value);
   route_value(state, value);
   ask_for_digest(state, value);
+}
+
+/// A remnant has made the Put needless, but its push is under way.
+void on_late_put(State& state, Value& value, bool is_large) {
+  if (!is_large) return;
+  Bulk& bulk = *value.bulk;
+  if (value.client->early_pushes.erase(value.id) > 0) {
+    bulk.on_shelf = bulk.pinned = true;
+  } else {
+    bulk.pusher = value.client->peer;
+  }
+  touch(state, value);
+}
+
+void on_push_arrived(State& state, Value& value) {
+  Bulk& bulk = *value.bulk;
+  bulk.pinned = bulk.pinned || bulk.pusher == value.client->peer;
+  bulk.pusher.reset();
+  bulk.on_shelf = true;
+  if (value.maker != nullptr) on_result_pulled(state, *value.maker);
+  touch(state, value);
 }
 
 }  // namespace
@@ -49,18 +70,22 @@ void on_put(State& state, Client& client, const wire::Put& put) {
     throw FormatError("a client put a value of an impossible size");
   }
   if (client.tasks.find(id) != nullptr) throw FormatError("a client used one ID for two values");
-  Value& value = client.values[id];
-  if (value.stage != Stage::awaited) throw FormatError("a client used one ID for two values");
-  value.client = &client;
-  value.id = id;
+  Value& value = value_named(client, id);
+  const bool was_asked = std::exchange(value.asked, false);
   value.held = true;
+  if (value.stage != Stage::lost) {
+    if (!was_asked) throw FormatError("a client used one ID for two values");
+    return on_late_put(state, value, is_large);
+  }
   value.size_bytes = put.size_bytes;
   if (!is_large) {
     value.content = put.content;
+    if (value.bulk && value.bulk->delivery) deliver_small(state, value);
+    value.bulk.reset();
     return release_dependants(state, value);
   }
   value.stage = Stage::arriving;
-  value.bulk = std::make_unique<Bulk>();
+  bulk_of(value);
   touch(state, value);
   if (client.early_pushes.erase(id) > 0) on_put_arrived(state, value);
 }
@@ -68,22 +93,20 @@ void on_put(State& state, Client& client, const wire::Put& put) {
 void on_pushed(State& state, ValueId id, std::uint64_t size_bytes) {
   Client* client = find_client(state, id.client);
   if (client == nullptr) return state.storage->drop(id);
+  client->early_pushes.erase(id.task);
   Value* value = find_value(*client, id.task);
-  Bulk* bulk = value == nullptr ? nullptr : value->bulk.get();
-  if (bulk == nullptr) {
-    if (client->stray_pushes.erase(id.task) > 0) return state.storage->drop(id);
-    client->early_pushes.insert(id.task);
-  } else if (value->stage == Stage::arriving) {
-    value->size_bytes = size_bytes;
-    on_put_arrived(state, *value);
-  } else if (bulk->pusher) {
-    bulk->pusher.reset();
-    bulk->on_shelf = true;
-    if (value->maker != nullptr) on_result_pulled(state, *value->maker);
-    touch(state, *value);
-  } else if (!bulk->on_shelf) {
-    state.storage->drop(id);
+  if (const Bulk* bulk = value == nullptr ? nullptr : value->bulk.get()) {
+    if (value->stage == Stage::arriving) {
+      value->size_bytes = size_bytes;
+      return on_put_arrived(state, *value);
+    }
+    if (bulk->pusher) return on_push_arrived(state, *value);
+    if (bulk->on_shelf) return;
   }
+  const bool put_may_follow = value == nullptr ? client->tasks.find(id.task) == nullptr
+                                               : value->asked || value->stage == Stage::lost;
+  if (client->stray_pushes.erase(id.task) > 0 || !put_may_follow) return state.storage->drop(id);
+  client->early_pushes.insert(id.task);
 }
 
 void on_free(State& state, Client& client, ByteSpan records) {
@@ -98,32 +121,32 @@ void on_free(State& state, Client& client, ByteSpan records) {
 }
 
 void cancel_value(State& state, Value& value) {
-  if (value.stage == Stage::awaited) value.stage = Stage::failed;
+  value.asked = false;
+  if (value.stage == Stage::lost) value.stage = Stage::failed;
   disinherit_dependants(state, value);
   let_go(state, value);
 }
 
 void review_value(State& state, Value& value) {
-  // It lasts until the client's answer, so that no later task asks a second time.
-  if (value.stage == Stage::awaited) return;
-  if (value.stage == Stage::failed) {
-    disinherit_dependants(state, value);
-    return erase_value(state, value);
-  }
-  if (value.held || !value.dependants.empty()) {
-    const bool is_made = value.stage == Stage::ready || value.stage == Stage::lost;
-    if (value.bulk && is_made) review_bulk(state, value);
+  const bool is_wanted = value.stage != Stage::failed && (value.held || !value.dependants.empty());
+  if (is_wanted) {
+    if (!state.remnants.empty()) review_remnant(state, id_of(value));
+    if (value.stage == Stage::ready && value.bulk) review_bulk(state, value);
+    if (value.stage == Stage::lost) recover_value(state, value);
   } else if (value.maker != nullptr) {
     abandon_task(state, *value.maker);
-  } else if (value.recipes > 0) {
-    drop_worker_copies(state, value);
-  } else {
+  } else if (!value.asked) {
+    // One that was asked for lasts until the answer, so that no later task asks a second time.
+    const ValueId id = id_of(value);
+    disinherit_dependants(state, value);
     erase_value(state, value);
+    if (!state.remnants.empty()) review_remnant(state, id);
+  } else if (value.bulk && !state.leaving.empty()) {
+    hand_over(state, value);
   }
 }
 
 void erase_all_values(State& state, Client& client) {
-  for (auto& [id, value] : client.values) drop_recipe(state, value);
   for (auto& [id, value] : client.values) drop_all_copies(state, value);
   client.values.clear();
   for (const TaskId id : client.early_pushes) state.storage->drop({client.id, id});

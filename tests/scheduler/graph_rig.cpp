@@ -15,6 +15,13 @@ ByteSpan bytes_in(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
+Buffer references_to(const Ids& inputs) {
+  Buffer references;
+  for (std::uint32_t input = 0; const wire::TaskId id : inputs)
+    references.put(wire::Reference{input++, id});
+  return references;
+}
+
 }  // namespace
 
 GraphRig::GraphRig(scheduler::Limits limits) : core(archive, storage, {}, limits) {
@@ -29,21 +36,55 @@ GraphRig::~GraphRig() {
   CHECK(is_empty());
 }
 
+GraphRig::Member GraphRig::connect(const Name& name) {
+  peers_[name] = wire::PeerId{++connections_};
+  const auto [entry, is_new] = members_.try_emplace(name, Member{connections_});
+  if (!is_new) ++entry->second.generation;
+  return entry->second;
+}
+
 void GraphRig::add_client(const Name& name) {
-  const wire::PeerId peer{peers_.size() + 1};
-  peers_[name] = peer;
+  const Member member = connect(name);
   const Digest id = digest_of(bytes_of("k"));
-  send(name, wire::ClientHello{wire::ClientId{static_cast<std::uint64_t>(peer)}, "laptop"});
+  send(name, wire::ClientHello{wire::ClientId{member.id}, "laptop", member.generation});
   send(name, wire::Offer{0, the_kernel, {id, "k"}});
   send(name, wire::Upload{id, Bytes::copy_of(bytes_of("k"))});
 }
 
-void GraphRig::add_worker(const Name& name, std::uint32_t slots, const Digest& libraries) {
-  const wire::PeerId peer{peers_.size() + 1};
-  peers_[name] = peer;
+void GraphRig::join(const Name& name, std::uint32_t slots, const Digest& libraries,
+                    std::vector<wire::Remnant> remnants) {
+  const Member member = connect(name);
+  libraries_[peer(name)] = libraries;
   const std::string host = name.starts_with('h') ? storage.place.host : name.substr(0, 1);
-  send(name, wire::WorkerHello{name, slots, "cpu", {host, name, {"tcp://" + name}}});
-  send(name, wire::KernelReport{kernels_.at(peer), wire::KernelState::ready, "", {}, libraries});
+  send(name, wire::WorkerHello{name,
+                               slots,
+                               "cpu",
+                               {host, name, {"tcp://" + name}},
+                               member.id,
+                               member.generation,
+                               std::move(remnants)});
+}
+
+void GraphRig::add_worker(const Name& name, std::uint32_t slots, const Digest& libraries) {
+  join(name, slots, libraries, {});
+}
+
+void GraphRig::return_worker(const Name& name, const Ids& stored, const Ids& running,
+                             std::uint32_t slots) {
+  std::vector<wire::Remnant> remnants;
+  for (const wire::TaskId id : stored) remnants.push_back({value(id), large_bytes, 0});
+  for (const wire::TaskId id : running) remnants.push_back({value(id), 0, 1});
+  join(name, slots, {}, std::move(remnants));
+}
+
+void GraphRig::wait(std::chrono::nanoseconds time) {
+  const Time end = now + time;
+  // Like the shell, it calls only when it was asked to.
+  for (auto due = core.wake_time(); due && *due <= end; due = core.wake_time()) {
+    now = *due;
+    settle();
+  }
+  now = end;
 }
 
 void GraphRig::leave(const Name& name) {
@@ -62,7 +103,7 @@ void GraphRig::teach(const Name& worker, float seconds) {
 std::string GraphRig::news(const Name& name) { return std::exchange(news_[peers_.at(name)], {}); }
 
 wire::ValueId GraphRig::value(wire::TaskId id) const {
-  return {wire::ClientId{static_cast<std::uint64_t>(peers_.at(client))}, id};
+  return {wire::ClientId{members_.at(client).id}, id};
 }
 
 void GraphRig::submit(wire::TaskId task, const Ids& inputs) { submit(task, inputs, {}); }
@@ -74,11 +115,23 @@ void GraphRig::submit_memoized(wire::TaskId task, char call, const Ids& inputs) 
 }
 
 void GraphRig::submit(wire::TaskId task, const Ids& inputs, ByteSpan description) {
-  Buffer references;
-  for (std::uint32_t input = 0; const wire::TaskId id : inputs)
-    references.put(wire::Reference{input++, id});
+  const Buffer references = references_to(inputs);
   send(client, wire::Tasks{{}, the_kernel, options},
        wire::TaskRecord{.task = task, .references = references.span(), .description = description});
+}
+
+void GraphRig::submit_piece(wire::TaskId task, std::uint32_t rows) {
+  send(client, wire::Tasks{{}, the_kernel, options}, wire::TaskRecord{.task = task, .rows = rows});
+}
+
+void GraphRig::redo(wire::TaskId task, const Ids& inputs) {
+  const Buffer references = references_to(inputs);
+  send(client, wire::Redo{the_kernel, options},
+       wire::TaskRecord{.task = task, .references = references.span()});
+}
+
+void GraphRig::answer_probe(const Name& worker) {
+  send(worker, wire::Done{probes_.at(peer(worker))});
 }
 
 void GraphRig::put_small(wire::TaskId id) {
@@ -99,7 +152,7 @@ void GraphRig::report(const Name& worker, wire::ResultRecord result) {
 }
 
 void GraphRig::finish(const Name& worker, wire::TaskId task, bool kept) {
-  report(worker, {.task = task, .payload = bytes_of("small"), .kept = kept});
+  report(worker, {.task = task, .payload = bytes_of(small_result), .kept = kept});
 }
 
 void GraphRig::store(const Name& worker, wire::TaskId task) {
@@ -140,10 +193,16 @@ void GraphRig::settle() {
     }
   }
   if (checks_each_step) check_invariants(core.state(), storage.shelf);
+  if (!compiles || definitions_.empty()) return;
+  for (const auto& [peer, kernel] : std::exchange(definitions_, {})) {
+    const wire::KernelReport report{kernel, wire::KernelState::ready, "", {}, libraries_.at(peer)};
+    if (core.knows(peer)) core.on_envelope(peer, envelope_with(report), now);
+  }
+  settle();
 }
 
 std::string GraphRig::describe(const wire::ResultRecord& result) {
-  constexpr std::array outcomes{"value", "failure", "stored", "inherited", "unwanted"};
+  constexpr std::array outcomes{"value", "failure", "stored", "inherited", "unwanted", "suspect"};
   std::string text =
       fmt::format("{}{} {}", result.memoized ? "memoized " : "",
                   outcomes.at(static_cast<std::size_t>(result.outcome)), result.task);
@@ -185,8 +244,22 @@ void GraphRig::note(wire::PeerId peer, const wire::Received& received) {
                         [&](const wire::Put& put) { say("put", put.value.task); },
                         [&](const wire::Push& push) { say("push", push.value.task); },
                         [&](const wire::Hash& hash) { say("hash", hash.value.task); },
-                        [&](const wire::WantValue& want) { say("want", want.task); },
-                        [&](const wire::Define& define) { kernels_[peer] = define.kernel; },
+                        [&](const wire::WantValue& want) {
+                          last_loss = want.loss;
+                          say("want", want.task);
+                        },
+                        [&](const wire::Claim& claim) {
+                          attempts_[claim.task] = claim.attempt;
+                          say("claim", claim.task.task);
+                        },
+                        [&](const wire::StatusRequest& probe) {
+                          probes_[peer] = probe.request;
+                          add("probe");
+                        },
+                        [&](const wire::Goodbye&) { add("goodbye"); },
+                        [&](const wire::Define& define) {
+                          definitions_.emplace_back(peer, define.kernel);
+                        },
                         [](const auto& /*other*/) {}},
              received.message);
 }

@@ -90,7 +90,12 @@ TEST_CASE("a freed task runs only while another needs it") {
   rig.submit(1);
   rig.submit(2, {1});
   rig.free(1);
-  SECTION("its result doesn't visit the client") {
+  SECTION("a tiny result still goes to the client") {
+    rig.finish("a", 1);
+    CHECK(rig.news("me") == "value 1");
+  }
+  SECTION("no other does") {
+    rig.small_result = std::string(257, 'x');
     rig.finish("a", 1);
     rig.finish("a", 2);
     CHECK(rig.news("me") == "unwanted 1, value 2");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "scheduler/recovery.hpp"
+
 namespace kernelcast::testing {
 namespace {
 
@@ -17,17 +19,33 @@ void check_task(const Task& task) {
   const auto missing = std::ranges::count_if(
       task.inputs(), [](const Input& input) { return input.value->stage != Value::Stage::ready; });
   expect(missing == (task.links ? task.links->missing : 0), "missing inputs are counted");
-  expect((missing > 0) == (task.stage == Task::Stage::blocked || task.stage == Task::Stage::ahead),
+  expect(task.is_claimed() ? task.stage == Task::Stage::assigned
+                           : (missing > 0) == (task.stage == Task::Stage::blocked ||
+                                               task.stage == Task::Stage::ahead),
          "a task waits for inputs exactly when it lacks some");
   expect((task.worker != nullptr) == (task.stage >= Task::Stage::ahead), "a task knows its worker");
   expect(task.result == nullptr || task.result->maker == &task, "a value knows its maker");
-  if (task.worker == nullptr) return;
+  if (task.worker == nullptr || task.is_claimed()) return;
+  const std::uint8_t losses = task.lane->options.losses;
+  expect(losses == 0 || task.stage == Task::Stage::assigned, "a task with a loss is never held");
+  expect((losses > 1) == (task.worker->trial == &task), "a task with two losses is on trial");
   for (const Input& input : task.inputs()) {
     const Value& value = *input.value;
     expect(value.maker != nullptr ? value.maker->worker == task.worker
                                   : value.copies.contains(task.worker->peer),
            "a worker will get each input of its tasks");
   }
+}
+
+void check_slots(const State& state, const Worker& worker) {
+  std::uint64_t slots = 0;
+  for (const Task& task : worker.tasks) slots += task.lane->options.threads;
+  for (const auto& [id, remnant] : state.remnants)
+    slots += remnant.worker == &worker ? remnant.slots : 0;
+  expect(slots == worker.slots_asked, "a worker's tasks and remnants ask for its slots");
+  expect(worker.trial == nullptr ||
+             worker.tasks.size() + worker.fetching.size() + worker.ahead.size() == 1,
+         "a task on trial is alone");
 }
 
 void check_tasks(const State& state) {
@@ -60,6 +78,7 @@ void check_tasks(const State& state) {
     for (const Task& task : worker.tasks) own_ns += task.cost_ns;
     expect(own_ns == worker.load_ns, "a worker's load is its tasks' cost");
     load_ns -= own_ns;
+    check_slots(state, worker);
   }
   expect(queued == state.tasks_waiting && at_workers == 0, "every task is in one place");
   expect(load_ns == 0, "clients' loads add up to workers'");
@@ -72,11 +91,11 @@ void check_values(const State& state, const std::set<ValueId>& shelf) {
   for (const auto& [peer, client] : state.clients) {
     shelved += client.early_pushes.size();
     for (const auto& [id, value] : client.values) {
-      expect(value.held || !value.dependants.empty() || value.recipes > 0 ||
-                 value.stage == Value::Stage::awaited,
-             "something needs each value");
+      expect(value.held || !value.dependants.empty() || value.asked, "something needs each value");
       expect((value.maker != nullptr) == (value.stage == Value::Stage::making),
              "a task is making each unfinished value");
+      expect(value.stage != Value::Stage::lost || value.asked || !is_needed(value),
+             "a lost value that is needed has been asked for");
       copies += value.copies.size();
       for (const auto& [worker, copy] : value.copies) sending[copy.source] += copy.counted ? 1 : 0;
       if (!value.bulk || !value.bulk->on_shelf) continue;
@@ -86,9 +105,11 @@ void check_values(const State& state, const std::set<ValueId>& shelf) {
   }
   expect(shelved == shelf.size(), "the shelf has nothing else");
   expect(state.source.sending == sending[own_depot], "the scheduler's transfers are counted");
-  for (const auto& [peer, worker] : state.workers) {
-    copies -= worker.values.size();
-    expect(worker.source.sending == sending[peer], "a worker's transfers are counted");
+  for (const auto* workers : {&state.workers, &state.leaving}) {
+    for (const auto& [peer, worker] : *workers) {
+      copies -= worker.values.size();
+      expect(worker.source.sending == sending[peer], "a worker's transfers are counted");
+    }
   }
   expect(copies == 0, "workers list their copies");
 }
@@ -97,7 +118,6 @@ void check_kernels(const State& state) {
   std::size_t holds = state.published.size();
   for (const auto& [peer, client] : state.clients) {
     holds += client.kernels.size() + client.lanes.size();
-    for (const auto& [id, value] : client.values) holds += value.bulk && value.bulk->recipe ? 1 : 0;
   }
   for (const auto& [id, kernel] : state.kernels) {
     holds -= kernel.holds;
@@ -118,7 +138,7 @@ void check_invariants(const State& state, const std::set<ValueId>& shelf) {
 }
 
 bool holds_nothing(const State& state) {
-  return state.flights.empty() && state.recipe_bytes == 0 && state.memo_lanes == 0 &&
+  return state.flights.empty() && state.remnants.empty() && state.memo_lanes == 0 &&
          std::ranges::all_of(state.clients, [](const auto& entry) {
            const Client& client = entry.second;
            return client.lanes.empty() && client.values.empty() && client.early_pushes.empty() &&

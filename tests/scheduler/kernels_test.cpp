@@ -18,6 +18,14 @@ TEST_CASE("clients that offer one definition at once upload it once") {
 
   auto uploader = first;
   SECTION("by the first") {}
+  SECTION("or by the next if the first is suspended") {
+    REQUIRE(rig.core.wake_time() == rig.now + 5s);
+    rig.now += 5s;
+    rig.settle();
+    rig.inbox(second).take<wire::Want>();
+    CHECK_FALSE(rig.core.wake_time());
+    uploader = second;
+  }
   SECTION("or by the next if the first leaves") {
     rig.disconnect(first);
     rig.inbox(second).take<wire::Want>();

@@ -125,3 +125,21 @@ TEST_CASE("a description that doesn't fit its task ends the client") {
                                 .description = std::as_bytes(std::span(&description, 1))}),
       Contains("description"));
 }
+
+TEST_CASE("a client that has stopped reading doesn't hold up another's identical task") {
+  GraphRig rig;
+  rig.add_worker("a");
+  rig.add_client("you");
+  rig.submit(1);
+  rig.submit_memoized(2, 'x');
+  rig.run_disk();
+  rig.core.on_congestion(rig.peer("me"), true);
+  rig.finish("a", 1);
+  rig.client = "you";
+  rig.submit_memoized(3, 'x');
+  rig.wait(std::chrono::seconds(1));
+  CHECK(rig.news("a") == "run 1, run 3");
+  rig.finish("a", 3);
+  rig.run_disk();
+  CHECK(rig.news("me") == "value 1, memoized value 2");
+}

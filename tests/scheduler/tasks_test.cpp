@@ -64,18 +64,19 @@ TEST_CASE("tasks of unknown length go one to a slot and idle workers come first"
   CHECK(rig.core.status().tasks.waiting == 7);
 }
 
-TEST_CASE("a lost worker's tasks run elsewhere in order and each ends once") {
+TEST_CASE("the tasks of a worker that leaves run elsewhere in order and each ends once") {
   Ready rig;
   rig.teach(rig.worker, rig.client, rig.kernel, 1e-3F);
   rig.submit(rig.client, rig.kernel, 1, 3);
   REQUIRE(rig.sent().size() == 3);
-  rig.disconnect(rig.worker);
+  rig.send(rig.worker, envelope_with(wire::Goodbye{}));
 
   const auto other = rig.add_worker();
   rig.answer(other);
   const auto again = rig.inbox(other).take_tasks();
   REQUIRE(ids_of(again) == Ids{1, 2, 3});
-  rig.finish(other, rig.client, {.task = 1, .attempt = 1});
+  rig.finish(other, rig.client,
+             {.task = 1, .attempt = static_cast<std::uint16_t>(again[0].attempt + 1)});
   CHECK(rig.inbox(rig.client).empty());
   rig.finish(other, rig.client, again[0]);
   rig.finish(other, rig.client, again[0]);

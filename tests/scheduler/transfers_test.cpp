@@ -1,4 +1,4 @@
-// How large values move, and what happens when they can't or are lost.
+// How large values move, and what happens when they can't.
 #include <catch2/catch.hpp>
 
 #include "graph_rig.hpp"
@@ -31,13 +31,15 @@ TEST_CASE("a put whose bytes come after its Free leaves nothing") {
   CHECK(rig.storage.shelf.empty());
 }
 
-TEST_CASE("a put that can't be pushed fails the tasks that name it") {
+TEST_CASE("a put that can't be pushed is asked for again until its client gives up") {
   GraphRig rig;
   rig.announce_large(1);
   rig.submit(2, {1});
   rig.moved("me", 1, "no memory");
-  CHECK(rig.news("me") == "failure 2");
-  CHECK_THAT(rig.last_failure, Contains("no memory"));
+  CHECK(rig.news("me") == "want 1");
+  CHECK_THAT(rig.last_loss, Contains("no memory"));
+  rig.cancel(1);
+  CHECK(rig.news("me") == "inherited 2 from 1");
 }
 
 TEST_CASE("a value crosses to each host once") {
@@ -140,8 +142,24 @@ TEST_CASE("a source that dies midway is replaced") {
   rig.get(1);
   REQUIRE(rig.news("me") == "stored 1, fetch 1 from a");
   rig.leave("a");
-  rig.moved("me", 1, "connection reset");
+  SECTION("when the fetch fails") { rig.moved("me", 1, "connection reset"); }
+  SECTION("or soon if it is frozen") {}
+  rig.wait(std::chrono::seconds(1));
   CHECK(rig.news("me") == "fetch 1 from b");
+}
+
+TEST_CASE("a fetch from a frozen worker with the only copy is called off") {
+  GraphRig rig;
+  rig.add_worker("a");
+  rig.add_worker("b");
+  rig.submit(1);
+  for (const wire::TaskId task : {2, 3}) rig.submit(task, {1});
+  rig.store("a", 1);
+  REQUIRE(rig.news("b") == "fetch 1 from a, run 3");
+  rig.leave("a");
+  rig.wait(std::chrono::seconds(1));
+  CHECK(rig.news("me") == "stored 1, want 1");
+  CHECK_THAT(rig.news("b"), Contains("cancel 3") && Contains("free 1"));
 }
 
 TEST_CASE("the status has what each worker last reported of its values") {
@@ -151,74 +169,4 @@ TEST_CASE("the status has what each worker last reported of its values") {
   const Status::Values values = rig.core.status().workers.at(0).values;
   CHECK(std::array{values.memory_bytes, values.spilled_bytes, values.sent_bytes,
                    values.received_bytes} == std::array<std::uint64_t, 4>{1, 2, 3, 4});
-}
-
-TEST_CASE("a lost result is made again silently once it is needed") {
-  GraphRig rig;
-  rig.add_worker("a");
-  rig.put_large(1);
-  rig.put_small(2);
-  rig.submit(3, {1, 2});
-  rig.free(1);
-  rig.free(2);
-  rig.moved("a", 1);
-  rig.store("a", 3);
-  CHECK(rig.news("a").ends_with("free 1, free 2"));
-  rig.leave("a");
-  rig.add_worker("b");
-  CHECK(rig.news("b").empty());
-  rig.get(3);
-  CHECK(rig.news("b") == "fetch 1 from scheduler, put 2, run 3");
-  rig.moved("b", 1);
-  SECTION("and its inputs go when it has been fetched") {
-    rig.store("b", 3);
-    CHECK(rig.news("me") == "stored 3, fetch 3 from b");
-    rig.moved("me", 3);
-  }
-  SECTION("and is lost if that fails") {
-    rig.fail("b", 3);
-    CHECK(rig.news("me") == "stored 3, lost 3");
-    CHECK_THAT(rig.last_failure, Contains("worker a"));
-  }
-  CHECK(rig.storage.shelf.empty());
-}
-
-TEST_CASE("lost results are made again in order as far as their inputs exist") {
-  GraphRig rig;
-  rig.add_worker("a");
-  rig.submit(1);
-  rig.submit(2, {1});
-  rig.submit(3, {2});
-  rig.store("a", 1);
-  rig.store("a", 2);
-  rig.add_worker("b");
-  rig.news("me");
-  SECTION("all do") {
-    rig.leave("a");
-    rig.store("b", 1);
-    rig.store("b", 2);
-    rig.finish("b", 3);
-    CHECK(rig.news("b") == "run 1, run 2, run 3");
-    CHECK(rig.news("me") == "value 3");
-  }
-  SECTION("one was freed") {
-    rig.free(1);
-    rig.leave("a");
-    CHECK(rig.news("me") == "failure 3");
-    CHECK_THAT(rig.last_failure, Contains("worker a"));
-  }
-}
-
-TEST_CASE("what is kept to make results again stays within its limit") {
-  GraphRig rig({.recipe_bytes = GraphRig::large_bytes / 2});
-  rig.add_worker("a");
-  rig.put_large(1);
-  rig.submit(2, {1});
-  rig.free(1);
-  rig.moved("a", 1);
-  rig.store("a", 2);
-  CHECK(rig.storage.shelf.empty());
-  rig.leave("a");
-  rig.get(2);
-  CHECK(rig.news("me") == "stored 2, lost 2");
 }
