@@ -16,9 +16,11 @@ ClusterFile parse(std::string_view text) {
   // The parser's own message quotes the text, and so could put a secret key in a log.
   const auto json = nlohmann::json::parse(text, nullptr, false);
   if (!json.is_object()) throw FormatError("it is not a JSON object");
-  if (const int found = json.at("version").get<int>(); found != format_version) {
+  const auto& found = json.at("version");
+  if (!found.is_number_integer()) throw FormatError("its version is not a whole number");
+  if (found != format_version) {
     throw FormatError(fmt::format("its format is version {}, and this release reads version {}",
-                                  found, format_version));
+                                  found.dump(), format_version));
   }
   ClusterFile cluster{json.at("addresses").get<std::vector<std::string>>(),
                       json.at("scheduler_public_key").get<std::string>(),
