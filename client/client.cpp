@@ -19,8 +19,8 @@ Client::Client() : Client(default_session()) {}
 Client::Client(const ClusterOptions& options) : Client(Session::embedded(options)) {}
 Client::Client(std::unique_ptr<Session> session) : session_(std::move(session)) {}
 
-Client Client::connect(const std::filesystem::path& cluster_file) {
-  return Client(Session::connect(cluster_file));
+Client Client::connect(const std::filesystem::path& cluster_file, const ConnectOptions& options) {
+  return Client(Session::connect(cluster_file, detail::wait_plainly, options));
 }
 
 Client::Client(Client&& other) noexcept = default;

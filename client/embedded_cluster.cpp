@@ -23,7 +23,8 @@ namespace kernelcast::detail {
 namespace {
 
 constexpr int most_workers = 1024;
-constexpr int replacements_per_worker = 3;
+/// Far more than the three that a task may take down, so that it alone pays for that.
+constexpr int replacements_per_worker = 100;
 
 /// One of the cluster's programs. It gets SIGTERM when the thread that started it ends.
 class Member {
@@ -82,8 +83,8 @@ class Member {
 ClusterOptions with_defaults(ClusterOptions options) {
   if (options.slots == 0) options.slots = std::max(1, available_cores() / options.workers);
   if (options.memory_bytes == 0) {
-    const long host_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-    options.memory_bytes = static_cast<std::uint64_t>(host_bytes / 2 / options.workers);
+    options.memory_bytes =
+        available_memory_bytes() / 2 / static_cast<std::uint64_t>(options.workers);
   }
   options.cache_dir = absolute(options.cache_dir.empty() ? default_cache_dir() : options.cache_dir);
   return options;

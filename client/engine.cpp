@@ -6,10 +6,10 @@
 
 namespace kernelcast::detail {
 
-Engine::Engine(const wire::ClusterFile& cluster, Waiter waiter) {
+Engine::Engine(const wire::Destination& destination, Waiter waiter) {
   // Looking up the scheduler's host name is a wait too.
   waiter([&](std::chrono::nanoseconds /*slice*/) {
-    shell_ = std::make_unique<Shell>(cluster, waiter);
+    shell_ = std::make_unique<Shell>(destination, waiter);
     return true;
   });
   Shell::Lock lock(shell_->mutex);
@@ -145,6 +145,7 @@ wire::Message Engine::await(wire::RequestId request) {
 
 void Engine::stop_cluster() {
   tell([](Core& core) { core.stop_cluster(); });
+  shell_->stop_waiting();
   Shell::Lock lock(shell_->mutex);
   while (!shell_->core.closed()) shell_->sleep(lock);
   if (!shell_->core.dismissed()) shell_->check_open();

@@ -9,17 +9,17 @@
 #include "client/core.hpp"
 #include "client/waiting.hpp"
 #include "support/origin.hpp"
-#include "wire/cluster_file.hpp"
+#include "wire/destination.hpp"
 
 namespace kernelcast::detail {
 
-/// Safe to use from many threads. Once it is closed, or the scheduler is lost, calls that need the
-/// cluster throw a ClusterError. So do they in a forked child, which leaves the parent's tasks
-/// alone.
+/// Safe to use from many threads. Once it is closed, or the scheduler has stayed away, calls that
+/// need the cluster throw a ClusterError. So do they in a forked child, which leaves the parent's
+/// tasks alone.
 class Engine {
  public:
   /// Returns once the scheduler has answered. Throws a ClusterError.
-  Engine(const wire::ClusterFile& cluster, Waiter waiter);
+  Engine(const wire::Destination& destination, Waiter waiter);
   ~Engine();
 
   /// Waits while the window is full. `began` is when the caller set about this task.

@@ -17,8 +17,9 @@ namespace kernelcast::detail {
 class Registry : public std::enable_shared_from_this<Registry> {
  public:
   /// Connects, as Engine does.
-  Registry(const wire::ClusterFile& cluster, const std::filesystem::path& cache_dir, Waiter waiter)
-      : engine_(cluster, waiter), definer_(cache_dir) {}
+  Registry(const wire::Destination& destination, const std::filesystem::path& cache_dir,
+           Waiter waiter)
+      : engine_(destination, waiter), definer_(cache_dir) {}
 
   Engine& engine() { return engine_; }
   Definer& definer() { return definer_; }

@@ -13,25 +13,25 @@ std::optional<std::filesystem::path> cluster_from_environment() {
   return path;
 }
 
-std::unique_ptr<Session> Session::connect(const std::filesystem::path& cluster_file,
-                                          Waiter waiter) {
-  return std::make_unique<Session>(nullptr, cluster_file, default_cache_dir(), waiter);
+std::unique_ptr<Session> Session::connect(const std::filesystem::path& cluster_file, Waiter waiter,
+                                          const ConnectOptions& options) {
+  return std::make_unique<Session>(nullptr,
+                                   wire::Destination::read(cluster_file, options.reconnect_timeout),
+                                   default_cache_dir(), waiter);
 }
 
 std::unique_ptr<Session> Session::embedded(const ClusterOptions& options, Waiter waiter) {
   auto cluster = std::make_unique<EmbeddedCluster>(options, waiter);
-  const std::filesystem::path file = cluster->cluster_file();
+  const auto destination = wire::Destination::read(cluster->cluster_file(), std::nullopt);
   return std::make_unique<Session>(
-      std::move(cluster), file, options.cache_dir.empty() ? default_cache_dir() : options.cache_dir,
-      waiter);
+      std::move(cluster), destination,
+      options.cache_dir.empty() ? default_cache_dir() : options.cache_dir, waiter);
 }
 
-Session::Session(std::unique_ptr<EmbeddedCluster> cluster,
-                 const std::filesystem::path& cluster_file, const std::filesystem::path& cache_dir,
-                 Waiter waiter)
+Session::Session(std::unique_ptr<EmbeddedCluster> cluster, const wire::Destination& destination,
+                 const std::filesystem::path& cache_dir, Waiter waiter)
     : cluster_(std::move(cluster)),
-      registry_(std::make_shared<Registry>(wire::read_cluster_file(cluster_file),
-                                           absolute(cache_dir), waiter)) {}
+      registry_(std::make_shared<Registry>(destination, absolute(cache_dir), waiter)) {}
 
 Session::~Session() {
   if (origin_.forked()) std::ignore = cluster_.release();

@@ -47,11 +47,12 @@ class Session {
  public:
   /// Throws a ClusterError that lists the addresses tried, or says what is wrong with the file.
   static std::unique_ptr<Session> connect(const std::filesystem::path& cluster_file,
-                                          Waiter waiter = wait_plainly);
+                                          Waiter waiter = wait_plainly,
+                                          const ConnectOptions& options = {});
   static std::unique_ptr<Session> embedded(const ClusterOptions& options,
                                            Waiter waiter = wait_plainly);
 
-  Session(std::unique_ptr<EmbeddedCluster> cluster, const std::filesystem::path& cluster_file,
+  Session(std::unique_ptr<EmbeddedCluster> cluster, const wire::Destination& destination,
           const std::filesystem::path& cache_dir, Waiter waiter = wait_plainly);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;

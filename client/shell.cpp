@@ -9,11 +9,12 @@
 
 namespace kernelcast::detail {
 
-Engine::Shell::Shell(const wire::ClusterFile& cluster, Waiter waiter)
-    : carrier(cluster, posted(&Shell::on_pushed), posted(&Shell::on_fetched)),
+Engine::Shell::Shell(const wire::Destination& destination, Waiter waiter)
+    : carrier(destination.cluster, posted(&Shell::on_pushed), posted(&Shell::on_fetched)),
       core(wire::ClientId{random_u64()}, store::host_id(), carrier),
       waiter_(waiter) {
-  connection_.emplace(io_, cluster, static_cast<wire::Connection::Listener&>(*this));
+  connection_.emplace(io_, destination, "this client's reconnect_timeout",
+                      static_cast<wire::LastingConnection::Listener&>(*this));
   on_quiet();
   thread_ = thread_without_signals([this] { run(); });
 }
@@ -40,6 +41,7 @@ void Engine::Shell::rescue(const Failure& failure) {
   Lock lock(mutex);
   core.leave(failure, Clock::now());
   release(lock);
+  stop_waiting();
   lock.lock();
   while (core.rescuing()) {
     const std::uint64_t news = news_count_;
@@ -47,6 +49,10 @@ void Engine::Shell::rescue(const Failure& failure) {
     const bool moved = news_.wait_for(lock, patience, [&] { return news_count_ != news; });
     if (!moved && carrier.received_bytes() == received_bytes) break;
   }
+}
+
+void Engine::Shell::stop_waiting() {
+  boost::asio::post(io_, [this] { connection_->stop_waiting(); });
 }
 
 void Engine::Shell::close() {
@@ -76,16 +82,46 @@ void Engine::Shell::run() {
 
 void Engine::Shell::on_envelope(const Bytes& envelope) {
   const Time now = Clock::now();
-  const Lock lock(mutex);
+  Lock lock(mutex);
+  const bool was_connected = core.connected();
   core.on_envelope(envelope, now);
+  if (core.dismissed()) {
+    lock.unlock();
+    return connection_->stop_waiting();
+  }
+  if (was_connected || !core.terms() || !core.connected()) return;
+  if (connection_->on_welcome(*core.terms())) carrier.on_reconnected(connection_->cluster());
 }
 
 void Engine::Shell::on_quiet() {
   Lock lock(mutex);
   send_due_ = false;
   auto envelopes = core.outbox().take();
+  const std::optional<Time> due = core.deadline();
   release(lock);
   if (!envelopes.empty()) connection_->send(std::move(envelopes));
+  if (due && due != wake_time_) wake_at(*due);
+}
+
+void Engine::Shell::wake_at(Time due) {
+  wake_time_ = due;
+  timer_.expires_at(due);
+  timer_.async_wait([this](boost::system::error_code error) {
+    if (error) return;
+    wake_time_.reset();
+    Lock lock(mutex);
+    core.advance(Clock::now());
+    lock.unlock();
+    on_quiet();
+  });
+}
+
+void Engine::Shell::on_interrupted() {
+  Lock lock(mutex);
+  if (core.closed()) return;
+  core.start_over(Clock::now());
+  lock.unlock();
+  on_quiet();
 }
 
 void Engine::Shell::on_closed(const std::string& reason) {

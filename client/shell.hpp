@@ -6,22 +6,23 @@
 #include <thread>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include "client/depot_carrier.hpp"
 #include "client/engine.hpp"
-#include "wire/connection.hpp"
+#include "wire/lasting_connection.hpp"
 
 namespace kernelcast::detail {
 
 /// Only the I/O thread touches the connection.
-class Engine::Shell final : wire::Connection::Listener {
+class Engine::Shell final : wire::LastingConnection::Listener {
   // First, since the depot posts to it until that has gone.
   boost::asio::io_context io_{1};
 
  public:
   using Lock = std::unique_lock<std::mutex>;
 
-  Shell(const wire::ClusterFile& cluster, Waiter waiter);
+  Shell(const wire::Destination& destination, Waiter waiter);
   Shell(const Shell&) = delete;
   Shell& operator=(const Shell&) = delete;
   ~Shell() { close(); }
@@ -61,6 +62,8 @@ class Engine::Shell final : wire::Connection::Listener {
   /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
   /// to the outbox, more can gather there at no cost: that is the batching.
   void release(Lock& lock);
+  /// From now on the client is closed, if the scheduler is away, rather than wait for it.
+  void stop_waiting();
   void close();
 
   std::mutex mutex;
@@ -70,8 +73,10 @@ class Engine::Shell final : wire::Connection::Listener {
  private:
   void run();
   void rescue(const Failure& failure);
+  void wake_at(Time due);
   void on_envelope(const Bytes& envelope) override;
   void on_quiet() override;
+  void on_interrupted() override;
   void on_closed(const std::string& reason) override;
   void on_pushed(wire::ValueId value, std::string trouble);
   void on_fetched(wire::ValueId value, std::string trouble);
@@ -81,7 +86,9 @@ class Engine::Shell final : wire::Connection::Listener {
   Waiter waiter_;
   std::condition_variable news_;
   std::uint64_t news_count_ = 0;
-  std::optional<wire::Connection> connection_;
+  std::optional<wire::LastingConnection> connection_;
+  boost::asio::steady_timer timer_{io_};
+  std::optional<Time> wake_time_;
   bool send_due_ = false;
   std::thread thread_;
 };

@@ -1,6 +1,7 @@
 // The command line of kernelcast-scheduler.
 #include <CLI/CLI.hpp>
 
+#include "jobs/keeper.hpp"
 #include "kernel_registry/cache_limit.hpp"
 #include "kernel_registry/native_cache.hpp"
 #include "scheduler/shell.hpp"
@@ -31,6 +32,15 @@ int main(int argc, char** argv) {
                  "Where memoized results are kept. Default: KERNELCAST_CACHE_DIR, else under "
                  "XDG_CACHE_HOME")
       ->type_name("DIR");
+  std::optional<std::string> heartbeat;
+  app.add_option(
+         "--heartbeat-timeout", heartbeat,
+         "How long a worker or the scheduler may be silent before it counts as lost. Default: 10")
+      ->type_name("SECONDS");
+  std::optional<std::string> reconnect;
+  app.add_option("--reconnect-timeout", reconnect,
+                 "How long workers and clients wait for a lost scheduler to come back. Default: 60")
+      ->type_name("SECONDS");
   app.add_flag("--temporary", options.temporary)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
   app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
@@ -48,6 +58,13 @@ int main(int argc, char** argv) {
   return run_service([&] {
     if (!memory.empty()) options.memory_bytes = parse_size(memory, "--memory");
     if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
+    if (heartbeat) {
+      options.heartbeat_timeout =
+          wire::parse_timeout(*heartbeat, "--heartbeat-timeout", std::chrono::milliseconds(100));
+    }
+    if (reconnect)
+      options.reconnect_timeout = wire::parse_timeout(*reconnect, "--reconnect-timeout");
+    if (!options.temporary) options.open_jobs = jobs::open_keeper;
     scheduler::run(options);
   });
 }

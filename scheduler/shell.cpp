@@ -9,22 +9,18 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "scheduler/core.hpp"
 #include "scheduler/depot_storage.hpp"
+#include "scheduler/listening.hpp"
 #include "scheduler/published_files.hpp"
 #include "scheduler/state_folder.hpp"
+#include "support/host.hpp"
 #include "support/log.hpp"
 #include "wire/server.hpp"
 
 namespace kernelcast::scheduler {
 namespace {
-
-std::uint64_t default_memory_bytes() {
-  return static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) *
-         static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE)) / 4;
-}
 
 bool is_depot_hello(const Bytes& envelope) {
   ByteReader reader(envelope.span());
@@ -36,12 +32,17 @@ class Shell final : wire::Server::Listener {
  public:
   explicit Shell(const Options& options)
       : signals_(io_, SIGINT, SIGTERM),
-        folder_(options.state_dir),
+        folder_(options.state_dir, options.temporary),
+        listening_(folder_.path()),
         published_(options.state_dir / "published"),
         depot_(depot_options(options)),
         storage_(depot_, options.cache_dir, [this](auto event) { post(std::move(event)); }),
-        core_(published_, storage_, published_.load()),
-        server_(io_, folder_.scheduler_keys(), folder_.member_keys().public_key, *this) {
+        core_(published_, storage_, published_.load(),
+              {.reconnect_timeout = options.reconnect_timeout, .temporary = options.temporary}),
+        server_(io_, folder_.scheduler_keys(), folder_.member_keys().public_key, *this,
+                {.silence_limit =
+                     std::chrono::ceil<std::chrono::milliseconds>(options.heartbeat_timeout)}),
+        jobs_(open_jobs(options)) {
     options.supervision.begin();
     signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
       core_.stop();
@@ -50,35 +51,61 @@ class Shell final : wire::Server::Listener {
   }
 
   void listen(const std::vector<wire::TcpAddress>& addresses) {
-    std::vector<std::string> urls;
-    if (addresses.empty()) urls.push_back(server_.listen(folder_.make_socket_path()));
-    for (const auto& address : addresses) {
-      for (auto& url : server_.listen(address)) urls.push_back(std::move(url));
-    }
-    const auto file = folder_.write_cluster_file(urls);
-    log::info("listening on {}; the cluster file is {}", fmt::join(urls, ", "), file.string());
+    const auto cluster = folder_.write_cluster_file(listening_.begin(server_, addresses));
+    log::info("listening on {}; the cluster file is {}", fmt::join(cluster.addresses, ", "),
+              folder_.cluster_file().string());
+    if (jobs_) jobs_->start(cluster);
   }
 
   void run() { io_.run(); }
 
  private:
   store::Depot::Options depot_options(const Options& options) {
-    return {
-        .cluster = {{}, folder_.scheduler_keys().public_key, folder_.member_keys()},
-        .serves_host = true,
-        // The shelf takes 0 for no limit.
-        .shelf = {std::max<std::uint64_t>(options.memory_bytes.value_or(default_memory_bytes()), 1),
-                  options.state_dir},
-        .on_pushed =
-            [this](ValueId value, std::uint64_t size_bytes) {
-              post([=](Core& core, Time now) { core.on_pushed(value, size_bytes, now); });
-            },
-        .send =
-            [this](PeerId peer, std::vector<Buffer> envelopes) {
-              boost::asio::post(io_, [this, peer, all = std::move(envelopes)]() mutable {
-                server_.send(peer, std::move(all));
-              });
-            }};
+    return {.cluster = {{}, folder_.scheduler_keys().public_key, folder_.member_keys()},
+            .serves_host = true,
+            // The shelf takes 0 for no limit.
+            .shelf = {std::max<std::uint64_t>(
+                          options.memory_bytes.value_or(available_memory_bytes() / 4), 1),
+                      options.state_dir},
+            .on_pushed =
+                [this](ValueId value, std::uint64_t size_bytes) {
+                  post([=](Core& core, Time now) { core.on_pushed(value, size_bytes, now); });
+                },
+            .send =
+                [this](PeerId peer, std::vector<Buffer> envelopes) {
+                  boost::asio::post(io_, [this, peer, all = std::move(envelopes)]() mutable {
+                    server_.send(peer, std::move(all));
+                  });
+                }};
+  }
+
+  std::unique_ptr<JobKeeper> open_jobs(const Options& options) {
+    if (!options.open_jobs) return nullptr;
+    return options.open_jobs(
+        {.state_dir = folder_.path(),
+         .cache_dir = options.cache_dir,
+         .answer = [this](PeerId peer, wire::Message reply) {
+           boost::asio::post(io_, [this, peer, reply = std::move(reply)] { answer(peer, reply); });
+         }});
+  }
+
+  void answer(PeerId peer, const wire::Message& reply) {
+    wire::Outbox outbox;
+    outbox.add(reply);
+    server_.send(peer, outbox.take());
+  }
+
+  void pass_on_job_requests() {
+    for (auto& [peer, request] : core_.take_job_requests()) {
+      if (jobs_) {
+        jobs_->on_request(peer, std::move(request));
+      } else {
+        answer(peer, wire::Refused{request.request,
+                                   {FailureKind::argument,
+                                    "an embedded cluster ends with its client, and so keeps no "
+                                    "detached jobs; start a kernelcast-scheduler"}});
+      }
+    }
   }
 
   /// From any thread.
@@ -97,10 +124,13 @@ class Shell final : wire::Server::Listener {
   void on_envelope(PeerId peer, const Bytes& envelope) override {
     if (depot_peers_.contains(peer)) {
       depot_.on_envelope(peer, envelope);
-    } else if (!core_.knows(peer) && is_depot_hello(envelope)) {
+    } else if (core_.knows(peer)) {
+      core_.on_envelope(peer, envelope, Clock::now());
+    } else if (is_depot_hello(envelope)) {
       depot_peers_.insert(peer);
     } else {
       core_.on_envelope(peer, envelope, Clock::now());
+      if (core_.is_worker(peer)) server_.expect_heartbeats(peer);
     }
   }
 
@@ -113,6 +143,7 @@ class Shell final : wire::Server::Listener {
 
   void on_quiet() override {
     for (auto& [peer, outbox] : core_.take_mail(Clock::now())) server_.send(peer, outbox.take());
+    pass_on_job_requests();
     if (core_.stopped()) io_.stop();
     if (std::exchange(wake_time_, core_.wake_time()) != core_.wake_time()) set_timer();
   }
@@ -132,12 +163,14 @@ class Shell final : wire::Server::Listener {
   std::optional<Time> wake_time_;
   bool mail_due_ = false;
   StateFolder folder_;
+  Listening listening_;
   PublishedFiles published_;
   store::Depot depot_;
   std::unordered_set<PeerId> depot_peers_;
   DepotStorage storage_;
   Core core_;
   wire::Server server_;
+  std::unique_ptr<JobKeeper> jobs_;
 };
 
 }  // namespace

@@ -7,7 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/job_keeper.hpp"
 #include "support/service.hpp"
+#include "wire/limits.hpp"
+#include "wire/timeouts.hpp"
 
 namespace kernelcast::scheduler {
 
@@ -18,6 +21,12 @@ struct Options {
   /// For the large values that it holds. Beyond that they spill to the state folder.
   std::optional<std::uint64_t> memory_bytes;
   std::filesystem::path cache_dir;  ///< For memoized results.
+  /// How long a worker, or this scheduler, may be silent before it counts as lost.
+  wire::Seconds heartbeat_timeout = wire::default_heartbeat_timeout;
+  /// How long peers without a setting of their own wait for a lost scheduler.
+  wire::Seconds reconnect_timeout = wire::default_reconnect_timeout;
+  /// Without it, requests about detached jobs are refused.
+  JobKeeper::Opener open_jobs;
   /// Whether the state folder goes when the scheduler does.
   bool temporary = false;
   Supervision supervision;

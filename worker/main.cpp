@@ -80,6 +80,11 @@ int main(int argc, char** argv) {
       ->type_name("LEVEL");
   std::optional<std::string> memory;
   worker::add_value_flags(app, options, memory);
+  std::optional<std::string> reconnect;
+  app.add_option("--reconnect-timeout", reconnect,
+                 "How long to wait for a lost scheduler to come back. Default: "
+                 "KERNELCAST_RECONNECT_TIMEOUT, else the scheduler's")
+      ->type_name("SECONDS");
   bool cache_warned = false;
   app.add_flag("--cache-warned", cache_warned)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
@@ -100,6 +105,8 @@ int main(int argc, char** argv) {
     if (options.cluster_file.empty()) {
       throw ArgumentError("no cluster is named: give --cluster FILE, or set KERNELCAST_CLUSTER");
     }
+    if (reconnect)
+      options.reconnect_timeout = wire::parse_timeout(*reconnect, "--reconnect-timeout");
     if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
     if (cache_warned) CacheFolder(options.cache_dir).mute();
     options.memory_bytes = worker::memory_limit_bytes(memory);

@@ -8,7 +8,7 @@
 
 #include "support/log.hpp"
 #include "support/programs.hpp"
-#include "wire/connection.hpp"
+#include "wire/lasting_connection.hpp"
 #include "worker/code_store.hpp"
 #include "worker/core.hpp"
 #include "worker/data_port.hpp"
@@ -19,9 +19,12 @@
 namespace kernelcast::worker {
 namespace {
 
-class Shell final : wire::Connection::Listener {
+/// How long a worker that is handing back its values waits while nothing moves.
+constexpr std::chrono::seconds drain_patience{10};
+
+class Shell final : wire::LastingConnection::Listener {
  public:
-  Shell(const Options& options, const wire::ClusterFile& cluster)
+  Shell(const Options& options, const wire::Destination& destination)
       : options_(options),
         memory_(options.memory_bytes, options.slots),
         signals_(io_, SIGINT, SIGTERM),
@@ -33,7 +36,7 @@ class Shell final : wire::Connection::Listener {
               on_quiet();
             },
             [this] { runners_.retire_all(); }),
-        storage_(io_, depot_options(cluster),
+        storage_(io_, depot_options(destination.cluster),
                  [this](const auto& event) {
                    event(core_.values());
                    on_quiet();
@@ -43,16 +46,13 @@ class Shell final : wire::Connection::Listener {
                   memory_.runner_spare_bytes},
                  runner_hooks()),
         core_({options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu,
-               storage_.location()},
+               storage_.location(), random_u64()},
               code_, storage_, runners_),
-        connection_(io_, cluster, *this) {}
+        connection_(io_, destination, "this worker's --reconnect-timeout", *this) {}
 
   void run() {
     options_.supervision.begin();
-    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
-      core_.leave();
-      on_quiet();
-    });
+    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) { drain(); });
     on_quiet();
     io_.run();
     if (core_.phase() != Core::Phase::dismissed) throw ClusterError(loss_);
@@ -88,16 +88,49 @@ class Shell final : wire::Connection::Listener {
     return code_.code_of(kernel);
   }
 
+  void drain() {
+    core_.drain(Clock::now());
+    connection_.stop_waiting();
+    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) { leave(); });
+    leave_if_stalled();
+    on_quiet();
+  }
+
+  void leave_if_stalled() {
+    drain_timer_.expires_after(drain_patience);
+    drain_timer_.async_wait([this, before = progress()](boost::system::error_code /*error*/) {
+      if (progress() != before) return leave_if_stalled();
+      log::warning("nothing has moved for {} s; leaving without handing back all values",
+                   drain_patience.count());
+      leave();
+    });
+  }
+
+  std::uint64_t progress() { return envelopes_ + storage_.counts().sent_bytes; }
+
+  void leave() {
+    core_.leave();
+    on_quiet();
+  }
+
   void on_envelope(const Bytes& envelope) override {
-    const bool was_joining = core_.phase() == Core::Phase::joining;
+    ++envelopes_;
+    const bool was_connected = core_.connected();
     core_.on_envelope(envelope, Clock::now());
-    if (was_joining && core_.phase() == Core::Phase::working) {
-      log::info("joined as {}, with {} slots", options_.name, options_.slots);
-      options_.supervision.announce_ready();
-    }
+    if (was_connected || !core_.terms() || !core_.connected()) return;
+    if (connection_.on_welcome(*core_.terms()))
+      return storage_.on_reconnected(connection_.cluster());
+    log::info("joined as {}, with {} slots", options_.name, options_.slots);
+    options_.supervision.announce_ready();
+  }
+
+  void on_interrupted() override {
+    core_.start_over(Clock::now());
+    on_quiet();
   }
 
   void on_closed(const std::string& reason) override {
+    if (core_.phase() == Core::Phase::draining) core_.leave();
     loss_ = reason;
     io_.stop();
   }
@@ -107,7 +140,10 @@ class Shell final : wire::Connection::Listener {
     if (!dismissed) core_.slots().advance(Clock::now());
     if (core_.phase() == Core::Phase::working) core_.values().report_counts();
     if (!core_.outbox().empty()) connection_.send(core_.outbox().take());
-    if (dismissed) return io_.stop();
+    if (dismissed) {
+      connection_.stop_waiting();
+      return io_.stop();
+    }
     if (const auto due = core_.slots().deadline()) wake_at(*due);
   }
 
@@ -130,18 +166,20 @@ class Shell final : wire::Connection::Listener {
   boost::asio::signal_set signals_;
   boost::asio::steady_timer timer_;
   bool timer_set_ = false;
+  boost::asio::steady_timer drain_timer_{io_};
+  std::uint64_t envelopes_ = 0;
   std::string loss_;
   CodeStore code_;
   ValueStore storage_;
   RunnerPool runners_;
   Core core_;
-  wire::Connection connection_;
+  wire::LastingConnection connection_;
 };
 
 }  // namespace
 
 void run(const Options& options) {
-  Shell(options, wire::read_cluster_file(options.cluster_file)).run();
+  Shell(options, wire::Destination::read(options.cluster_file, options.reconnect_timeout)).run();
 }
 
 }  // namespace kernelcast::worker

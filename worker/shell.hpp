@@ -2,14 +2,17 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "support/service.hpp"
+#include "wire/timeouts.hpp"
 
 namespace kernelcast::worker {
 
 struct Options {
   std::filesystem::path cluster_file;
+  std::optional<wire::Seconds> reconnect_timeout;
   std::string name;
   std::uint32_t slots = 1;
   std::filesystem::path cache_dir;
@@ -23,7 +26,7 @@ struct Options {
 };
 
 /// Returns when the cluster is stopped, or on a signal. Throws a ClusterError if the scheduler
-/// can't be reached or is lost.
+/// can't be reached or stays away.
 void run(const Options& options);
 
 }  // namespace kernelcast::worker

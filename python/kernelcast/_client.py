@@ -30,9 +30,12 @@ class Client(_native.ClientBase):
     """Runs kernels on a cluster. Safe to use from many threads.
 
     The cluster is the one of `cluster_file`, or else of KERNELCAST_CLUSTER. With neither, or with
-    any other argument, it is an embedded one, which ends with the client: `workers` processes (1 by
-    default) with `slots` each (by default they share the cores), and their cache in `cache_dir`.
-    Each spills large values to disk beyond `memory`, in bytes or as text such as "512M".
+    any of the next four arguments, it is an embedded one, which ends with the client: `workers`
+    processes (1 by default) with `slots` each (by default they share the cores), and their cache in
+    `cache_dir`. Each spills large values to disk beyond `memory`, in bytes or as text like "512M".
+
+    A client carries on across a restart of the scheduler, for which it waits `reconnect_timeout`
+    seconds: by default as KERNELCAST_RECONNECT_TIMEOUT says, or else the scheduler.
     """
 
     def __init__(
@@ -43,7 +46,9 @@ class Client(_native.ClientBase):
         slots: int | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         memory: int | str | None = None,
+        reconnect_timeout: float | None = None,
     ) -> None:
+        reconnect_s = _seconds("reconnect_timeout", reconnect_timeout)
         embedded = any(option is not None for option in (workers, slots, cache_dir, memory))
         if embedded and cluster_file is not None:
             raise ArgumentError(
@@ -58,7 +63,7 @@ class Client(_native.ClientBase):
             super().__init__(count, _count("slots", slots, 0), folder, _memory_bytes(memory))
             self._where = f"an embedded cluster of {count} worker{'' if count == 1 else 's'}"
         else:
-            super().__init__(_path("the cluster file", cluster_file))
+            super().__init__(_path("the cluster file", cluster_file), reconnect_s)
             self._where = repr(os.fsdecode(cluster_file))
         _clients.add(weakref.ref(self, _clients.discard))
 
@@ -207,6 +212,14 @@ Client.__module__ = "kernelcast"
 
 def _itself(value: _T) -> _T:
     return value
+
+
+def _seconds(name: str, given: object) -> float | None:
+    if given is None:
+        return None
+    if isinstance(given, bool) or not isinstance(given, numbers.Real):
+        raise ArgumentError(f"{name} must be a number of seconds, not {given!r}")
+    return float(given)
 
 
 def _memory_bytes(given: object) -> int:

@@ -1,4 +1,5 @@
 // `ClientBase` as Python sees it.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "client_base.hpp"
@@ -79,10 +80,15 @@ void bind_cluster(nb::module_& module) {
   bind_futures(module);
   module.def("parse_size", [](const std::string& text) { return parse_size(text, "memory"); });
   nb::class_<ClientBase> type(module, "ClientBase");
-  type.def("__init__",
-           [](ClientBase* self, const nb::bytes& cluster_file) {
-             new (self) ClientBase(Session::connect(cluster_file.c_str(), wait_without_gil));
-           })
+  type.def(
+          "__init__",
+          [](ClientBase* self, const nb::bytes& cluster_file, std::optional<double> reconnect_s) {
+            ConnectOptions options;
+            if (reconnect_s) options.reconnect_timeout.emplace(*reconnect_s);
+            new (self)
+                ClientBase(Session::connect(cluster_file.c_str(), wait_without_gil, options));
+          },
+          "cluster_file"_a, "reconnect_s"_a.none())
       .def("__init__",
            [](ClientBase* self, int workers, int slots, const nb::bytes& cache_dir,
               std::uint64_t memory_bytes) {

@@ -19,8 +19,9 @@
 
 namespace kernelcast {
 
-/// Safe to use from many threads. Once its cluster is lost, its unfinished futures and all later
-/// calls fail with a ClusterError.
+/// Safe to use from many threads. It carries on across a restart of the scheduler. If that stays
+/// away, or the cluster is stopped, its unfinished futures and all later calls fail with a
+/// ClusterError.
 class Client {
  public:
   /// Connects to the cluster whose file KERNELCAST_CLUSTER names, or else starts an embedded one.
@@ -28,7 +29,8 @@ class Client {
   /// Starts an embedded cluster, which ends with this object or this process.
   explicit Client(const ClusterOptions& options);
   /// Throws a ClusterError within seconds, listing the addresses tried.
-  static Client connect(const std::filesystem::path& cluster_file);
+  static Client connect(const std::filesystem::path& cluster_file,
+                        const ConnectOptions& options = {});
 
   Client(Client&& other) noexcept;
   Client& operator=(Client&& other) noexcept;

@@ -23,6 +23,13 @@ struct ClusterOptions {
   std::uint64_t memory_bytes = 0;
 };
 
+/// Name the members that you set: `{.reconnect_timeout = 5s}`.
+struct ConnectOptions {
+  /// How long to wait for a lost scheduler to come back. By default as KERNELCAST_RECONNECT_TIMEOUT
+  /// says, or else the scheduler.
+  std::optional<std::chrono::duration<double>> reconnect_timeout{};
+};
+
 /// Name the members that you set: `{.timeout = 5s}`.
 struct TaskOptions {
   /// The task is stopped with TaskTimeout once it has run this long. In a `map`, each row's limit.

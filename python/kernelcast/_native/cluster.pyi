@@ -76,7 +76,7 @@ def gather(futures: tuple[Future[_T_co], ...], timeout: float | None) -> list[_T
 
 class ClientBase:
     @overload
-    def __init__(self, cluster_file: bytes, /) -> None: ...
+    def __init__(self, cluster_file: bytes, reconnect_s: float | None, /) -> None: ...
     @overload
     def __init__(
         self, workers: int, slots: int, cache_dir: bytes, memory_bytes: int, /
