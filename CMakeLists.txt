@@ -11,7 +11,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/add_kernel.cmake)
 
-foreach(folder support wire kernel_registry store scheduler worker client cli)
+foreach(folder support wire kernel_registry store scheduler worker client jobs cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,5 +1,5 @@
-kernelcast_library(cli USES kernelcast_client)
-kernelcast_program(kernelcast SOURCES main.cpp USES kernelcast_cli CLI11::CLI11)
+kernelcast_library(cli USES kernelcast_client kernelcast_job_format PRIVATE CLI11::CLI11)
+kernelcast_program(kernelcast SOURCES main.cpp USES kernelcast_cli)
 
 # It starts these to compile a source and to run an embedded cluster.
 foreach(program kernelcast-compiler kernelcast-runner kernelcast-scheduler kernelcast-worker)

@@ -9,11 +9,15 @@ std::optional<std::filesystem::path> cluster_file_of(const Request& request) {
   return detail::cluster_from_environment();
 }
 
-std::unique_ptr<detail::Session> connect(const Request& request) {
-  if (const auto file = cluster_file_of(request)) return detail::Session::connect(*file);
+std::filesystem::path required_cluster_file(const Request& request) {
+  if (const auto file = cluster_file_of(request)) return *file;
   throw ClusterError(
       "no cluster is named; give the scheduler's cluster.json with --cluster FILE or in "
       "KERNELCAST_CLUSTER");
+}
+
+std::unique_ptr<detail::Session> connect(const Request& request) {
+  return detail::Session::connect(required_cluster_file(request));
 }
 
 std::unique_ptr<detail::Session> connect_or_start(const Request& request) {

@@ -13,6 +13,9 @@ namespace kernelcast::cli {
 /// From --cluster, else from KERNELCAST_CLUSTER.
 std::optional<std::filesystem::path> cluster_file_of(const Request& request);
 
+/// Throws a ClusterError if no cluster is named.
+std::filesystem::path required_cluster_file(const Request& request);
+
 /// Throws a ClusterError if no cluster is named, or it can't be reached.
 std::unique_ptr<detail::Session> connect(const Request& request);
 

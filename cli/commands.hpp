@@ -29,10 +29,12 @@ struct Request {
   TaskOptions task_options;
   std::string table;
   std::vector<std::string> arguments;  ///< Each ARG or NAME=ARG, exactly as typed.
+  bool detach = false;
   std::optional<std::string> output;
   std::optional<std::string> depfile;
   std::optional<std::string> name;
   std::string action;
+  std::optional<std::string> job;
   std::optional<std::string> cache_dir;
   std::optional<std::string> max_size;
 };
@@ -40,6 +42,7 @@ struct Request {
 Exit compile_command(const Request& request);
 Exit run_command(const Request& request);
 Exit map_command(const Request& request);
+Exit jobs_command(const Request& request);
 Exit publish_command(const Request& request);
 Exit explain_command(const Request& request);
 Exit cache_command(const Request& request);

@@ -1,16 +1,13 @@
 // `kernelcast map`: a call for each row of a table.
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/job_upload.hpp"
 #include "cli/json_writer.hpp"
 #include "cli/kernel.hpp"
-#include "cli/map_report.hpp"
-#include "cli/npy_writer.hpp"
+#include "cli/map_output.hpp"
 #include "cli/progress.hpp"
-#include "cli/result_file.hpp"
 #include "cli/table_reader.hpp"
 #include "client/bindable.hpp"
 #include "kernel_registry/dimensions.hpp"
@@ -19,13 +16,13 @@
 namespace kernelcast::cli {
 namespace {
 
-TableText read_table_text(const Request& request) {
+Bytes read_table_file(const Request& request) {
   std::error_code error;
   if (request.output && std::filesystem::equivalent(*request.output, request.table, error)) {
     throw ArgumentError(
         fmt::format("-o {} would replace the table itself; choose another name", *request.output));
   }
-  return {text_of(read_file(request.table).span()), request.table};
+  return Bytes(read_file(request.table));
 }
 
 /// Extents that no column has a say in would be wrong in every row, so they are wrong input.
@@ -55,84 +52,50 @@ void wait_with_progress(const detail::Job& job, std::int64_t rows) {
   while (!job.wait(std::chrono::milliseconds(100))) bar.update(job.rows_done());
 }
 
-void report_failures(const Table& table, const std::map<std::int64_t, Failure>& failures,
-                     bool in_npy) {
-  if (failures.empty()) return;
-  // A .npy file has no place for errors, so these lines are their only record.
-  const std::size_t most = in_npy ? failures.size() : 3;
-  std::string message =
-      fmt::format("{} of {} failed{}", failures.size(), counted(table.rows(), "row"),
-                  in_npy ? "; the .npy file holds NaN or 0 in their place" : "");
-  std::size_t listed = 0;
-  for (const auto& [row, failure] : failures) {
-    if (listed++ == most) {
-      message += "\n  the rest are in the output";
-      break;
-    }
-    message += fmt::format("\n  {}, row {}: {}", table.text().name(),
-                           table.row_number(static_cast<std::size_t>(row)), failure.message);
-  }
-  say(message);
-}
-
 }  // namespace
 
 Exit map_command(const Request& request) {
-  const auto file = ResultFile::at(request.output);
-  const auto writes = [&](Format format) { return file && file->format() == format; };
-  const TableText text = read_table_text(request);
+  if (request.detach) check_detachable(request);
+  const MapOutput output(request);
+  Bytes content = read_table_file(request);
+  const TableText text(text_of(content.span()), request.table);
+  if (!request.detach) content = {};
   NamedKernel kernel(request);
   detail::require_bound(kernel.definition());
   const Signature& signature = kernel.definition().signature;
   const std::vector<Port> inputs = inputs_of(signature);
   const std::vector<Port> ports = results_of(signature);
   kernel.require_names();
-  if (ports.empty() && writes(Format::npy)) {
-    throw ArgumentError("the kernel returns nothing for a .npy file to hold; use .csv or .json");
-  }
-  if (writes(Format::npy)) check_fits_npy(ports);
+  output.check_fits(ports);
 
   std::vector<Feed> feeds =
       kernel.checking([&] { return read_named(signature, request.arguments); });
-  const Table table(text, kernel.checking([&] {
+  const TableStart start = kernel.checking([&] {
     return match_columns(feeds, inputs, text, "add a column, or give all rows a value by NAME=ARG");
-  }));
+  });
+  const Table table(text, start);
   TableArguments arguments = read_arguments(table, feeds, inputs);
   kernel.checking([&] { check_shared_extents(signature, arguments.columns); });
   // Unlike in an array, such a row can't change any other's result.
   if (const auto place = table.place_of_total()) {
     say(*place + ": this row may be a total, but it is run like the others");
   }
+  const auto rows = static_cast<std::int64_t>(table.rows());
+  if (request.detach) return detach(request, kernel, {content, start, feeds, arguments, rows});
   const MapReport report(table, ports, arguments.decimal_comma);
-  if (!writes(Format::npy)) std::ranges::for_each(report.renamings(), say);
+  output.say_renamings(report);
 
   std::vector<Column> read;
-  if (request.json || writes(Format::json)) read = copy_of(arguments.columns);
-  const auto rows = static_cast<std::int64_t>(table.rows());
+  if (output.shows_arguments()) read = copy_of(arguments.columns);
   const auto job = kernel.session().map(kernel.remote(), std::move(arguments.columns), rows,
                                         request.task_options);
   wait_with_progress(*job, rows);
   show_printed(job->output());
-  const detail::MapResults& outcome = job->rows();
-  const Results results{ports, outcome.columns, rows, &outcome.failures};
-
-  const bool saved = file && file->save([&] {
-    return writes(Format::npy)    ? npy_of(results, RowAxis::first)
-           : writes(Format::json) ? report.json(results, feeds, read) + '\n'
-                                  : report.csv_file(results);
-  });
-  if (request.json) {
-    print(fmt::format(
-        "{{\"kernel\": \"{}\", \"rows\": {}, \"failed\": {}, \"timing\": {}, \"{}\": {}}}\n",
-        kernel.definition().id.hex(), rows, outcome.failures.size(), json_of(job->timing()),
-        saved ? "output" : "result",
-        saved ? json_string(*request.output) : report.json(results, feeds, read)));
-  } else if (!saved) {
-    print(report.csv(results));
-  }
-  report_failures(table, outcome.failures, saved && writes(Format::npy));
-  if (file && !saved) return Exit::wrong_use;
-  return outcome.failures.empty() ? Exit::done : Exit::failed;
+  const auto& [columns, failures] = job->rows();
+  return output.write(
+      {table, report, feeds, read, {ports, columns, rows, &failures}, failures},
+      fmt::format(R"("kernel": "{}", "rows": {}, "failed": {}, "timing": {})",
+                  kernel.definition().id.hex(), rows, failures.size(), json_of(job->timing())));
 }
 
 }  // namespace kernelcast::cli

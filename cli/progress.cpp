@@ -25,11 +25,12 @@ std::size_t terminal_width() {
 }  // namespace
 
 std::string progress_line(std::int64_t done, std::int64_t total,
-                          std::chrono::duration<double> elapsed, std::size_t width) {
+                          std::chrono::duration<double> elapsed, std::size_t width,
+                          std::int64_t done_before) {
   const double share = total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 1;
   std::string line = fmt::format("{:3}%  {}/{} rows", static_cast<int>(share * 100), done, total);
-  if (done > 0 && elapsed.count() > 0) {
-    const double rate = static_cast<double>(done) / elapsed.count();
+  if (done > done_before && elapsed.count() > 0) {
+    const double rate = static_cast<double>(done - done_before) / elapsed.count();
     const int decimals = rate < 1 ? 3 : rate < 100 ? 1 : 0;
     line += fmt::format("  {:.{}f} rows/s  {} left", rate, decimals,
                         clock_time(static_cast<double>(total - done) / rate));
@@ -43,18 +44,19 @@ std::string progress_line(std::int64_t done, std::int64_t total,
   return line.substr(0, width - 1);
 }
 
-ProgressBar::ProgressBar(std::int64_t total)
-    : total_(total), on_terminal_(::isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(std::int64_t total, std::int64_t done_before)
+    : total_(total), done_before_(done_before), on_terminal_(::isatty(STDERR_FILENO) == 1) {}
 
-ProgressBar::~ProgressBar() {
+void ProgressBar::wipe() {
   if (shown_length_ > 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(shown_length_), "");
+  shown_length_ = 0;
 }
 
 void ProgressBar::update(std::int64_t done) {
   const auto elapsed = std::chrono::steady_clock::now() - start_;
   if (!on_terminal_ || elapsed < std::chrono::milliseconds(500)) return;
   const std::size_t width = terminal_width();
-  std::string line = progress_line(done, total_, elapsed, width);
+  std::string line = progress_line(done, total_, elapsed, width, done_before_);
   shown_length_ = std::min(std::max(shown_length_, line.size()), width - 1);
   line.resize(shown_length_, ' ');
   std::fprintf(stderr, "\r%s", line.c_str());

@@ -1,0 +1,64 @@
+// What ends the help of the program, and of each command.
+#pragma once
+
+namespace kernelcast::cli {
+
+constexpr const char* program_help = R"(Examples:
+  kernelcast run norm.c --shapes 'x[n]' '[3,4]'
+  kernelcast map model.c sweep.csv steps=1000 -o results.csv
+  kernelcast status --cluster state/cluster.json
+
+`kernelcast COMMAND --help` says more about each command.
+
+Exit status: 0 done, 1 a task or compilation failed, 2 wrong use or input,
+3 the cluster can't be reached.)";
+
+constexpr const char* compile_help = R"(Examples:
+  kernelcast compile stats.cpp --entry median
+  kernelcast compile norm.c --shapes 'x[n]' -o norm.kernel)";
+
+constexpr const char* run_help = R"(Examples:
+  kernelcast run hypot.c 3 -4
+  kernelcast run norm.c --shapes 'x[n]' '[3,4]'
+  kernelcast run smooth.cpp signal.npy 5 -o smooth.npy
+  kernelcast run price.c '{"spot": 100, "strike": 95}' --json
+  kernelcast run shout.cpp -- --text-that-starts-with-a-dash
+
+With no cluster named, an embedded one is started on this host.)";
+
+constexpr const char* map_help = R"(Examples:
+  kernelcast map model.c sweep.csv -o results.csv
+  kernelcast map price.cpp book.csv curve=rates.npy rate=0.03 --timeout 5
+  kernelcast map model.c sweep.csv --detach       # see `kernelcast jobs --help`
+
+Columns are matched to parameters and struct fields by name. The output has the
+table's columns, then the result's, then `error`. A row that fails stops no other.
+With no cluster named, an embedded one is started on this host.)";
+
+constexpr const char* jobs_help = R"(Examples:
+  job=$(kernelcast map model.c sweep.csv --detach)
+  kernelcast jobs
+  kernelcast jobs fetch $job -o so-far.csv
+  kernelcast jobs wait $job -o results.csv
+  kernelcast jobs delete $job
+
+`fetch` gives what `map` would have; a row that hasn't ended says so in `error`.
+`cancel` keeps the finished rows. A job takes room until it is deleted.)";
+
+constexpr const char* publish_help = R"(Examples:
+  kernelcast publish norm.c --shapes 'x[n]'
+  kernelcast run norm '[3,4]'
+
+It prints the ID. Publishing under the same name again replaces the kernel.)";
+
+constexpr const char* explain_help = R"(Examples:
+  kernelcast explain
+  kernelcast explain model.c -D FAST
+  kernelcast explain norm --cluster state/cluster.json)";
+
+constexpr const char* cache_help = R"(Examples:
+  kernelcast cache
+  kernelcast cache verify
+  kernelcast cache prune --max-size 200M)";
+
+}  // namespace kernelcast::cli

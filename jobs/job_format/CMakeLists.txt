@@ -1,0 +1,1 @@
+kernelcast_library(job_format USES kernelcast_client)
