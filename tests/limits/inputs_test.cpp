@@ -8,6 +8,7 @@
 #include "kernel_registry/definer.hpp"
 #include "support/bounded_read.hpp"
 #include "support/host.hpp"
+#include "wire/cluster_file.hpp"
 
 namespace kernelcast::testing {
 namespace {
@@ -71,6 +72,12 @@ TEST_CASE_METHOD(Desk, "lists that nest too deep are a LimitError, in a cell too
       limit_of_argument(
           write("t.csv", "side,strike,at.x,at.y,tags\n1,1,1,1," + std::string(200, '[')), orders),
       Contains("row 2, column 5") && Contains("nested over"));
+}
+
+TEST_CASE_METHOD(Desk, "a cluster file's version that no integer holds is not taken for another") {
+  const std::string version = GENERATE("1e42", "1.5", "4294967297");
+  CHECK_THROWS_WITH(wire::read_cluster_file(write("c.json", "{\"version\": " + version + "}")),
+                    Contains("version"));
 }
 
 TEST_CASE("a table has only so many columns and cells") {
