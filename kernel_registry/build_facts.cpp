@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <unistd.h>
 
 #include "kernel_registry/abi.hpp"
