@@ -47,6 +47,7 @@ std::vector<Column> fetch_arguments(const jobs::Reader& reader, const jobs::Summ
   jobs::Shared shared =
       jobs::unpack_shared(join_parts(summary.job, Section::shared, reader).span(), inputs);
   std::vector<Column> arguments;
+  arguments.reserve(inputs.size());
   for (const Port& input : inputs) arguments.emplace_back(input.type);
   for_each_part(summary.job, Section::arguments, reader,
                 [&](const jobs::Part& part) { unpack_arguments(part, shared, arguments); });

@@ -53,6 +53,7 @@ class Uploader {
 void check_call(NamedKernel& kernel, const DetachedTable& table, const TaskOptions& options) {
   const auto& remote = kernel.remote();
   std::vector<Column> no_rows;
+  no_rows.reserve(remote->inputs().size());
   for (const Port& input : remote->inputs()) no_rows.emplace_back(input.type);
   kernel.session().map(remote, std::move(no_rows), 0, options);
   if (table.rows == 0) return;

@@ -40,7 +40,9 @@ class Keeper final : public scheduler::JobKeeper {
   }
 
   void on_request(wire::PeerId peer, wire::JobRequest request) override {
-    tell([&] { events_.emplace_back([this, peer, request] { answer(peer, request); }); });
+    tell([&] {
+      events_.emplace_back([this, peer, asked = std::move(request)] { answer(peer, asked); });
+    });
   }
 
  private:

@@ -1,0 +1,1 @@
+kernelcast_tests(jobs USES kernelcast_jobs nlohmann_json::nlohmann_json NEEDS kernelcast)
