@@ -112,7 +112,8 @@ TEST_CASE("A value is moved once, however many fetches ask for it") {
   CHECK(first.trouble().empty());
   CHECK(second.trouble().empty());
   CHECK(fetch(*client, 1, 8 * mebibyte, {}).trouble().empty());
-  CHECK_THAT(fetch(*client, 1, 5, {}).trouble(), Contains("8388608 bytes, not 5"));
+  CHECK_THAT(fetch(*client, 1, 5, hub.depot->location()).trouble(),
+             Contains("8388608 bytes, not 5"));
   CHECK(hub.depot->counts().sent_bytes == 8 * mebibyte);
 }
 

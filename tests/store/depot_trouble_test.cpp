@@ -119,14 +119,98 @@ TEST_CASE_METHOD(Cluster, "A holder that is gone, or has no data port, is troubl
   CHECK_THAT(fetch(*client, 1, size, {"c", place.socket}).trouble(), Contains("has no data port"));
 }
 
-TEST_CASE_METHOD(Cluster, "A data port that doesn't answer is given up, and not tried again soon") {
+TEST_CASE_METHOD(Cluster, "A data port that doesn't answer fails at once, until it has come back") {
   const auto client = hub.client("b");
   {
     const Freeze freeze(*worker);
     CHECK_THAT(fetch(*client, 1, size, place).trouble(), Contains("no answer in 2 s"));
   }
   CHECK_THAT(fetch(*client, 1, size, place).trouble(), Contains("no answer in 2 s"));
-  CHECK(fetch(*hub.client("b"), 1, size, place).trouble().empty());
+  // The failure itself would be remembered for longer than this.
+  CHECK(eventually([&] { return fetch(*client, 1, size, place).trouble().empty(); },
+                   std::chrono::seconds(50)));
+}
+
+TEST_CASE_METHOD(Cluster, "A depot that has reconnected forgets whom it couldn't reach") {
+  const auto client = hub.client("b");
+  {
+    const Freeze freeze(*worker);
+    REQUIRE_THAT(fetch(*client, 1, size, place).trouble(), Contains("no answer"));
+  }
+  client->on_reconnected(hub.cluster);
+  CHECK(fetch(*client, 1, size, place).trouble().empty());
+}
+
+TEST_CASE_METHOD(Cluster, "A fetch from another holder doesn't wait for one from a frozen holder") {
+  const auto client = hub.client("a", std::chrono::hours(1));
+  hub.depot->shelf().add(value_id(1), worker->shelf().find(value_id(1)));
+  const Freeze freeze(*worker);
+  const Ending stuck = fetch(*client, 1, size, place);
+  CHECK(fetch(*client, 1, size, hub.depot->location()).trouble().empty());
+  CHECK_FALSE(stuck.came());
+}
+
+TEST_CASE_METHOD(Cluster, "A push under way starts again when its depot reconnects") {
+  const auto client = hub.client("b");
+  Ending ending;
+  {
+    const Freeze freeze(*hub.depot);
+    ending = push(*client, 1, worker->shelf().find(value_id(1)), hub.depot->location());
+    REQUIRE(eventually([&] { return hub.greetings == 1; }));
+    client->on_reconnected(hub.cluster);
+    REQUIRE(eventually([&] { return hub.greetings == 2; }));
+  }
+  CHECK(ending.trouble().empty());
+  CHECK(holds_same(*worker, *hub.depot, value_id(1)));
+}
+
+TEST_CASE("A value is pushed again, with other bytes, to a scheduler that came back elsewhere") {
+  auto first = std::make_unique<Hub>();
+  const auto client = first->client(GENERATE("head", "b"));
+  const wire::Location old_place = first->depot->location();
+  REQUIRE(push(*client, 1, patterned(*client, mebibyte, 1), old_place).trouble().empty());
+  const Hub second(first->keys, first->cluster.member_keys);
+  first.reset();
+  CHECK_FALSE(push(*client, 1, patterned(*client, mebibyte, 1), old_place).trouble().empty());
+
+  client->on_reconnected(second.cluster);
+  for (const std::uint64_t seed : {2, 3}) {
+    const Blob blob = patterned(*client, mebibyte, seed);
+    REQUIRE(push(*client, 1, blob, second.depot->location()).trouble().empty());
+    CHECK((second.depot->shelf().find(value_id(1)).map() == blob.map()));
+  }
+}
+
+TEST_CASE_METHOD(Cluster,
+                 "A push goes on after the scheduler has given up on its suspended sender") {
+  const Hub impatient(hub.keys, hub.cluster.member_keys, std::chrono::seconds(1));
+  const auto client = impatient.client("b");
+  const wire::Location& scheduler = impatient.depot->location();
+  std::optional<Freeze> held(*impatient.depot);
+  const Ending ending = push(*client, 1, worker->shelf().find(value_id(1)), scheduler);
+  REQUIRE(eventually([&] { return impatient.greetings == 1; }));
+  {
+    const Freeze suspended(*client);
+    held.reset();
+    REQUIRE(eventually([&] { return impatient.links_ended > 0; }));
+  }
+  CHECK(ending.trouble().empty());
+  CHECK(holds_same(*worker, *impatient.depot, value_id(1)));
+}
+
+TEST_CASE_METHOD(Cluster, "A value that was made again is fetched with its new bytes") {
+  const auto client = hub.client(GENERATE("a", "b"));
+  MappingCache mappings(4 * size);
+  std::uint64_t seed = 1;
+  for (const std::size_t new_size : {size, size, size, size / 2}) {
+    // A copy of another size needs no dropping.
+    if (new_size == size) client->drop(value_id(1));
+    worker->drop(value_id(1));
+    const Blob made = patterned(*worker, new_size, ++seed);
+    worker->shelf().add(value_id(1), made);
+    REQUIRE(fetch(*client, 1, new_size, place).trouble().empty());
+    CHECK((mappings.map(client->shelf().find(value_id(1))) == made.map()));
+  }
 }
 
 TEST_CASE_METHOD(Cluster, "When the host's socket fails, the network takes its place") {

@@ -11,6 +11,7 @@
 #include <boost/asio/post.hpp>
 
 #include "store/depot.hpp"
+#include "store/note.hpp"
 #include "wire/envelope.hpp"
 #include "wire/server.hpp"
 
@@ -79,10 +80,17 @@ inline Ending push(store::Depot& depot, wire::TaskId task, store::Blob blob,
 /// A scheduler's socket and depot, without the scheduler. It echoes whatever isn't for the depot.
 class Hub final : wire::Server::Listener {
  public:
-  Hub() : server_(io_, keys_, cluster.member_keys.public_key, *this) {
+  Hub() : Hub(wire::KeyPair::generate(), wire::KeyPair::generate()) {}
+
+  Hub(wire::KeyPair own_keys, const wire::KeyPair& member_keys,
+      std::chrono::milliseconds silence_limit = std::chrono::seconds(30))
+      : keys(std::move(own_keys)),
+        cluster{{}, keys.public_key, member_keys},
+        server_(io_, keys, member_keys.public_key, *this) {
     cluster.addresses = server_.listen(loopback);
     depot = depot_on("head", {.cluster = cluster,
                               .serves_host = true,
+                              .silence_limit = silence_limit,
                               .on_pushed = [this](wire::ValueId /*value*/,
                                                   std::uint64_t size) { pushed_bytes += size; },
                               .send = std::bind_front(&Hub::send, this)});
@@ -108,17 +116,20 @@ class Hub final : wire::Server::Listener {
     return depot_on(host, {.cluster = cluster, .silence_limit = silence_limit});
   }
 
- private:
-  wire::KeyPair keys_ = wire::KeyPair::generate();
-
- public:
-  wire::ClusterFile cluster{{}, keys_.public_key, wire::KeyPair::generate()};
+  wire::KeyPair keys;
+  wire::ClusterFile cluster;
   std::unique_ptr<store::Depot> depot;
   std::atomic<std::uint64_t> pushed_bytes = 0;
   std::atomic<int> greetings = 0;
+  std::atomic<int> links_ended = 0;
 
  private:
+  static bool depot_ends_link(const std::vector<Buffer>& envelopes) {
+    return ByteReader(envelopes.front().span()).get<store::NoteKind>() == store::NoteKind::ended;
+  }
+
   void send(wire::PeerId peer, std::vector<Buffer> envelopes) {
+    if (depot_ends_link(envelopes)) ++links_ended;
     boost::asio::post(io_, [this, peer, all = std::move(envelopes)]() mutable {
       server_.send(peer, std::move(all));
     });

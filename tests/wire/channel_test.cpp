@@ -1,78 +1,14 @@
 // The authenticated channel, over real sockets on loopback.
-#include <utility>
-
-#include <boost/asio/io_context.hpp>
 #include <catch2/catch.hpp>
 
+#include "echo.hpp"
 #include "support/files.hpp"
-#include "wire/connection.hpp"
 #include "wire/frames.hpp"
-#include "wire/server.hpp"
 
 using namespace kernelcast;
+using namespace kernelcast::testing;
 using namespace kernelcast::wire;
 using Catch::Contains;
-
-namespace {
-
-std::vector<Buffer> envelopes_with(std::string_view text) {
-  std::vector<Buffer> envelopes;
-  envelopes.emplace_back(bytes_of(text));
-  return envelopes;
-}
-
-/// Sends every envelope back, and refuses one that says "bad".
-struct Echo final : Server::Listener {
-  void on_envelope(PeerId peer, const Bytes& envelope) override {
-    if (text_of(envelope.span()) == "bad") throw FormatError("that was bad");
-    received.emplace_back(peer, envelope);
-    ++count;
-  }
-  void on_closed(PeerId /*peer*/) override { ++closed; }
-  void on_congestion(PeerId /*peer*/, bool now) override { congestion.push_back(now); }
-  void on_quiet() override {
-    for (const auto& [peer, envelope] : std::exchange(received, {})) {
-      server.send(peer, envelopes_with(text_of(envelope.span())));
-    }
-  }
-
-  template <class Condition>
-  bool run_until(Condition condition, boost::asio::io_context* other = nullptr) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-    while (!condition() && std::chrono::steady_clock::now() < deadline) {
-      io.run_for(std::chrono::milliseconds(1));
-      if (other != nullptr) other->poll();
-    }
-    return condition();
-  }
-
-  boost::asio::io_context io;
-  KeyPair keys = KeyPair::generate();
-  KeyPair member = KeyPair::generate();
-  Server server{io, keys, member.public_key, *this};
-  ClusterFile cluster{server.listen(TcpAddress{"127.0.0.1", 0}), keys.public_key, member};
-  std::vector<std::pair<PeerId, Bytes>> received;
-  std::vector<bool> congestion;
-  int count = 0;
-  int closed = 0;
-};
-
-struct Caller final : Connection::Listener {
-  Caller(boost::asio::io_context& io, const ClusterFile& cluster)
-      : connection(io, cluster, *this) {}
-  void on_envelope(const Bytes& envelope) override {
-    replies.emplace_back(text_of(envelope.span()));
-  }
-  void on_quiet() override {}
-  void on_closed(const std::string& why) override { reason = why; }
-  void say(std::string_view text) { connection.send(envelopes_with(text)); }
-
-  std::vector<std::string> replies;
-  std::string reason;
-  Connection connection;
-};
-
-}  // namespace
 
 TEST_CASE("envelopes of any size arrive whole and in order") {
   const TemporaryFolder folder;
@@ -93,9 +29,12 @@ TEST_CASE("a peer with a wrong key is refused and told so") {
   Echo echo;
   ClusterFile cluster = echo.cluster;
   std::string complaint;
+  // A server with other keys hangs up like one that was killed.
+  auto ending = Connection::Ending::gone;
   SECTION("its own") {
     cluster.member_keys = KeyPair::generate();
     complaint = "refused the cluster file's key";
+    ending = Connection::Ending::refused;
   }
   SECTION("the scheduler's") {
     cluster.scheduler_public_key = KeyPair::generate().public_key;
@@ -105,6 +44,7 @@ TEST_CASE("a peer with a wrong key is refused and told so") {
   caller.say("hello");
   REQUIRE(echo.run_until([&] { return !caller.reason.empty(); }));
   CHECK_THAT(caller.reason, Contains(complaint) && Contains(cluster.addresses[0]));
+  CHECK(caller.connection.ending() == ending);
   CHECK(echo.count == 0);
 }
 
@@ -132,7 +72,7 @@ TEST_CASE("a peer with no key gets no answer and one with another version is tol
     REQUIRE(echo.run_until(
         [&] { return !reply.empty() || member.recv(reply, zmq::recv_flags::dontwait); }));
     CHECK_THAT(std::string(text_of(read_frame(reply).content)),
-               Contains("version 2") && Contains("99"));
+               Contains("version " + std::to_string(protocol_version)) && Contains("99"));
   }
   CHECK_FALSE(stranger.recv(reply, zmq::recv_flags::dontwait));
 }
@@ -144,6 +84,7 @@ TEST_CASE("a bad envelope ends that connection alone") {
   bad.say("bad");
   REQUIRE(echo.run_until([&] { return !bad.reason.empty(); }));
   CHECK_THAT(bad.reason, Contains("that was bad"));
+  CHECK(bad.connection.ending() == Connection::Ending::refused);
   good.say("good");
   CHECK(echo.run_until([&] { return !good.replies.empty(); }));
   CHECK(echo.closed == 1);
@@ -173,6 +114,7 @@ TEST_CASE("the first address that answers is used and with none all are listed")
   const Caller lost(echo.io, cluster);
   REQUIRE(echo.run_until([&] { return !lost.reason.empty(); }));
   CHECK_THAT(lost.reason, Contains(absent + ": nothing listens") && Contains("nonsense"));
+  CHECK(lost.connection.ending() == Connection::Ending::gone);
 }
 
 TEST_CASE("a peer that doesn't read is congested and then loses nothing") {

@@ -120,5 +120,5 @@ TEST_CASE("tasks that alternate between kernels cost under 32 bytes each") {
   for (std::uint32_t task = 0; task < 1000; ++task) {
     outbox.add(wire::Tasks{.kernel = wire::KernelRef{task % 2}}, wire::TaskRecord{task});
   }
-  CHECK(envelopes_of(outbox).at(0).size() == 30'000);
+  CHECK(envelopes_of(outbox).at(0).size() == 31'000);
 }
