@@ -16,6 +16,7 @@ void shared_value();
 void chain();
 void busy_fetch();
 void spilling();
+void recovery();
 
 /// Prints the seconds that this process's first three definitions take: two of text, and one of
 /// `file`. The first includes all that is done once in a process.

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
       {"chain", bench::chain},
       {"busy-fetch", bench::busy_fetch},
       {"spilling", bench::spilling},
+      {"recovery", bench::recovery},
   };
   std::vector<std::string> chosen;
   CLI::App app("Measures Kernelcast beside baselines. Run it while the machine is quiet.");
