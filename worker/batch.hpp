@@ -33,7 +33,7 @@ struct Task {
   std::uint32_t threads = 1;
   std::uint16_t attempt = 0;
   bool cancelled = false;
-  bool suspect = false;  ///< A worker was lost while it had this task.
+  bool suspect = false;  ///< Of having ended a worker or a runner, so it is never batched.
   bool remnant = false;  ///< It came over an earlier connection, so its inputs may be gone.
   bool feeds = false;    ///< A later task of its batch needs its result.
   bool follows = false;  ///< It needs the result of an earlier task of its batch.

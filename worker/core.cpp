@@ -8,6 +8,9 @@
 namespace kernelcast::worker {
 namespace {
 
+/// Well within what one message may list.
+constexpr std::size_t most_remnants = 500'000;
+
 bool brings_work(const wire::Message& message) {
   return std::holds_alternative<wire::Tasks>(message) ||
          std::holds_alternative<wire::Claim>(message) ||
@@ -88,8 +91,15 @@ void Core::start_over(Time /*now*/) {
 
   ++hello_.generation;
   wire::WorkerHello hello = hello_;
-  hello.remnants = values_.start_over();
-  std::ranges::copy(slots_.start_over(), std::back_inserter(hello.remnants));
+  const std::vector<wire::Remnant> stored = values_.start_over();
+  hello.remnants = slots_.start_over();
+  std::ranges::copy(stored, std::back_inserter(hello.remnants));
+  for (; hello.remnants.size() > most_remnants; hello.remnants.pop_back()) {
+    const ValueId& name = hello.remnants.back().value;
+    values_.on_free({name.client}, std::as_bytes(std::span(&name.task, 1)));
+    slots_.on_free({name.client}, std::as_bytes(std::span(&name.task, 1)));
+  }
+
   std::ranges::sort(hello.remnants, {}, &wire::Remnant::value);
   outbox_.add(std::move(hello));
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "kernel_registry/linked_call.hpp"
+#include "worker/last_words.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -39,6 +40,7 @@ std::optional<Failure> LazyKernel::load() {
   try {
     kernel_.emplace(Descriptor(::fcntl(code_.get(), F_DUPFD_CLOEXEC, 0)),
                     [](std::uint32_t label) { *assertion_place = label + 1; });
+    catch_fatal_signals();
     inputs_ = inputs_of(kernel_->signature());
     caller_.emplace(*kernel_, wire::max_value_bytes);
     code_.reset();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernel_registry/loader.hpp"
+#include "worker/kernel_habits.hpp"
 #include "worker/runner_inputs.hpp"
 
 namespace kernelcast::worker {
@@ -16,7 +17,9 @@ void note_assertions_in(std::atomic<std::uint32_t>& place);
 
 class LazyKernel {
  public:
-  explicit LazyKernel(Descriptor code) : code_(std::move(code)) {}
+  explicit LazyKernel(Descriptor code) : code_(std::move(code)), habits_(habits_of(code_)) {}
+
+  [[nodiscard]] const Habits& habits() const { return habits_; }
 
   /// Static constructors count towards a timeout, and the setup function doesn't.
   CallOutcome run(const mailbox::Order& order, const Call& call, ByteSink& results,
@@ -27,6 +30,7 @@ class LazyKernel {
   std::optional<Failure> load();
 
   Descriptor code_;
+  Habits habits_;
   std::optional<LoadedKernel> kernel_;
   std::optional<Caller> caller_;
   std::vector<Port> inputs_;

@@ -79,6 +79,11 @@ bool send_idle(int socket) {
   return ::send(socket, &notice, sizeof notice, MSG_NOSIGNAL) == sizeof notice;
 }
 
+void send_dying(int socket) {
+  const Notice notice = Notice::dying;
+  ::send(socket, &notice, sizeof notice, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 void send_blob(int socket, int descriptor) {
   // The limit on descriptors in flight counts those of all the user's processes, and nothing
   // signals that some have landed.

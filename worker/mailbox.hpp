@@ -70,6 +70,33 @@ struct Report {
   std::int64_t run_ns;
   Ending ending;
   std::uint8_t marked;  ///< Not 0 if it has an EndMark.
+  std::uint32_t check;  ///< As `check_of` gives it.
+};
+
+/// Tells a report from what a kernel wrote over it, and from one of an earlier batch.
+constexpr std::uint32_t check_of(const Report& report, std::uint32_t batch, std::size_t index) {
+  constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
+  std::uint64_t mixed = ((std::uint64_t{batch} << 32) + index + 1) * odd;
+  mixed = (mixed + report.offset_bytes) * odd;
+  mixed = (mixed + report.size_bytes + (static_cast<std::uint64_t>(report.ending) << 48)) * odd;
+  return static_cast<std::uint32_t>(mixed >> 32);
+}
+
+enum class Cause : std::uint8_t {
+  none,
+  plain,  ///< The signal or the code says it all.
+  stack_overflow,
+  thread_exit,
+  stray_thread,  ///< One that an earlier task left running.
+  damaged,       ///< It found its board overwritten.
+  spoiled,       ///< A task has ended, and left it unfit for another.
+};
+
+struct alignas(4) LastWords {
+  Cause cause = Cause::none;
+  std::uint8_t signal = 0;
+  std::uint8_t code = 0;
+  std::uint8_t unused = 0;
 };
 
 /// From what size on the results of a task with so many rows are `stored`.
@@ -91,6 +118,7 @@ struct Board {
   std::atomic<Time> running_since;
   /// One more than the label of the assertion that failed, or 0.
   std::atomic<std::uint32_t> assertion;
+  std::atomic<LastWords> last_words;
   /// The file and line at which a `debug` kernel crashed, up to a NUL.
   std::array<char, 1024> crash_site;
   Token token;
@@ -110,6 +138,7 @@ struct Command {
   Verb verb = Verb::run;
   /// To run: the worker is short of memory, so the runner keeps none spare after this batch.
   bool thrifty = false;
+  std::uint32_t batch = 0;        ///< To run: counts them.
   KernelRef kernel{};             ///< To load, from the descriptor that comes along.
   std::uint64_t inbox_bytes = 0;  ///< To run.
   std::uint64_t blobs = 0;        ///< Whose descriptors come along.
@@ -123,10 +152,12 @@ bool send_command(int socket, const Command& command, std::span<const int> descr
 std::optional<Command> receive_command(int socket, std::vector<Descriptor>& attached);
 
 /// What a runner tells its worker.
-enum class Notice : std::uint8_t { idle, blob };
+enum class Notice : std::uint8_t { idle, blob, dying };
 
 /// False if the other side is gone.
 bool send_idle(int socket);
+/// Once its last words are on the board. Never waits, and is safe in a signal handler.
+void send_dying(int socket);
 /// Waits for room. Throws a LimitError.
 void send_blob(int socket, int descriptor);
 

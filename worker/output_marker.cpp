@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio_ext.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/failure.hpp"
@@ -16,14 +17,16 @@
 namespace kernelcast::worker {
 namespace {
 
-/// Ignored by default, so harmless to a kernel that resets its handlers.
-constexpr int write_signal = SIGURG;
-
 /// A signal handler has no other way to its data than a global.
 constinit std::atomic<bool> written = false;
 
 bool ask_for_signal(bool wanted) {
   return ::fcntl(mailbox::output_fd, F_SETFL, O_NONBLOCK | (wanted ? O_ASYNC : 0)) == 0;
+}
+
+ino_t inode_of(const Descriptor& file) {
+  struct stat status{};
+  return ::fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
 
 void on_write(int /*signal*/) {
@@ -36,7 +39,9 @@ void on_write(int /*signal*/) {
 }  // namespace
 
 OutputMarker::OutputMarker(const mailbox::Token& token)
-    : token_(token), write_end_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    : token_(token),
+      write_end_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
+      pipe_(inode_of(write_end_)) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   // These get buffers of their own from `sync_with_stdio(false)`.
   std::cout << std::unitbuf;
@@ -60,12 +65,14 @@ OutputMarker::OutputMarker(const mailbox::Token& token)
   }
 }
 
-bool OutputMarker::end_task(std::uint32_t index, bool had_threads) {
+bool OutputMarker::is_cut_off() const { return inode_of(write_end_) != pipe_; }
+
+bool OutputMarker::end_task(std::uint32_t index, bool regardless) {
   // A kernel may have turned buffering back on.
   for (std::FILE* stream : {stdout, stderr}) {
     if (::__fpending(stream) != 0) std::fflush(stream);
   }
-  if (!written && !had_threads) return false;
+  if (!written && !regardless) return false;
 
   const mailbox::EndMark mark{token_, index};
   ssize_t count = 0;

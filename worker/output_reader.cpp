@@ -15,7 +15,8 @@
 namespace kernelcast::worker {
 namespace {
 
-void pass_on(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+/// A thread that a task left printing must not fill the disk that the worker logs to.
+constexpr std::size_t most_passed_on_bytes = std::size_t{1} << 20;
 
 }  // namespace
 
@@ -40,6 +41,12 @@ bool OutputReader::read() {
   const ssize_t count = ::read(read_end(), text.data(), text.size());
   if (count > 0) sort(std::string_view(text).substr(0, static_cast<std::size_t>(count)));
   return true;
+}
+
+void OutputReader::pass_on(std::string_view text) {
+  text = text.substr(0, most_passed_on_bytes - passed_on_bytes_);
+  passed_on_bytes_ += text.size();
+  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 void OutputReader::sort(std::string_view text) {

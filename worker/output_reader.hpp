@@ -9,7 +9,8 @@
 
 namespace kernelcast::worker {
 
-/// Never waits for the runner. What belongs to no task goes to this process's standard error.
+/// Never waits for the runner. What belongs to no task goes to this process's standard error, up to
+/// a limit.
 class OutputReader {
  public:
   OutputReader();
@@ -32,12 +33,14 @@ class OutputReader {
   void end_batch();
 
  private:
+  void pass_on(std::string_view text);
   void sort(std::string_view text);
 
   Descriptor read_end_;
   Descriptor write_end_;
   mailbox::Token token_{};
   bool in_batch_ = false;
+  std::size_t passed_on_bytes_ = 0;
   Excerpt unmarked_;
   std::map<std::uint32_t, std::string> marked_;  ///< By place in the batch.
 };

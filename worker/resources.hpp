@@ -23,4 +23,8 @@ struct MemoryPlan {
 std::uint64_t descriptor_limit();
 void set_descriptor_limit(std::uint64_t count);
 
+/// When memory runs out, Linux then kills this process before its parent, unless that has taken
+/// half of all there is.
+void volunteer_for_oom_killer();
+
 }  // namespace kernelcast::worker

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <cxxabi.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include "support/origin.hpp"
 #include "support/process.hpp"
 #include "support/programs.hpp"
+#include "worker/housekeeper.hpp"
+#include "worker/last_words.hpp"
 #include "worker/lazy_kernel.hpp"
 #include "worker/output_marker.hpp"
 #include "worker/resources.hpp"
@@ -23,6 +26,7 @@
 namespace kernelcast::worker {
 namespace {
 
+using mailbox::Cause;
 using mailbox::Ending;
 
 class Runner {
@@ -34,6 +38,7 @@ class Runner {
     }
     note_assertions_in(board_.assertion);
     note_crash_sites_in(board_.crash_site);
+    prepare_last_words(board_);
     keep_freed_memory();
   }
 
@@ -41,7 +46,7 @@ class Runner {
   void serve() {
     while (mailbox::send_idle(socket_.get()) && wait_for_batch()) {
       outbox_.clear();
-      while (const auto index = claim()) run(*index);
+      for (std::uint32_t index = 0; claim(index); ++index) run(index);
       end_batch();
     }
   }
@@ -59,6 +64,7 @@ class Runner {
       }
       inputs_.add_blobs(*command, attached);
       thrifty_ = command->thrifty;
+      batch_ = command->batch;
       if (command->verb == Verb::run) return inbox_.cover(command->inbox_bytes);
     }
     return false;
@@ -77,38 +83,51 @@ class Runner {
     spares_used_.reset();
   }
 
-  std::optional<std::uint32_t> claim() {
+  bool claim(std::uint32_t index) {
     mailbox::Claims claims = board_.claims.load();
-    while (claims.started < claims.allowed) {
-      if (board_.claims.compare_exchange_weak(claims, {claims.started + 1, claims.allowed})) {
-        return claims.started;
-      }
-    }
-    return std::nullopt;
+    do {
+      if (claims.started != index) leave_runner(Cause::damaged);
+      if (claims.started >= claims.allowed) return false;
+    } while (!board_.claims.compare_exchange_weak(claims, {index + 1, claims.allowed}));
+    return true;
   }
 
   void run(std::uint32_t index) {
     const auto& order = reinterpret_cast<const mailbox::Order*>(inbox_.data())[index];
+    LazyKernel& kernel = kernels_.at(order.kernel);
+    const Habits& habits = kernel.habits();
     outbox_.pad(ByteSink::alignment);
     mailbox::Report report{.offset_bytes = outbox_.size()};
+    const bool threaded = habits.starts_threads || order.threads > 1;
+    if (threaded) set_other_threads_stray(false);
     try {
-      report.ending = attempt(index, order, report);
+      report.ending = attempt(index, order, kernel, report);
     } catch (const Error& error) {
       report.ending = fail(failure_of(error, FailureKind::limit));
+    } catch (const __cxxabiv1::__forced_unwind&) {
+      leave_runner(Cause::thread_exit);
     }
     if (order.timed) board_.running_since = Time();
+    const bool spoiled =
+        Housekeeper::is_needed(habits, report.run_ns) && !housekeeper_.tidy(habits);
     if (report.ending != Ending::stored) report.size_bytes = outbox_.size() - report.offset_bytes;
-    report.marked = static_cast<std::uint8_t>(output_.end_task(index, order.threads > 1));
+    if (!spoiled || !output_.is_cut_off()) {
+      const bool regardless = order.threads > 1 || habits.uses_signals;
+      report.marked = static_cast<std::uint8_t>(output_.end_task(index, regardless));
+    }
+    report.check = mailbox::check_of(report, batch_, index);
     board_.reports[index] = report;
     board_.finished.store(index + 1, std::memory_order_release);
+    if (spoiled) leave_runner(Cause::spoiled);
+    if (threaded) set_other_threads_stray(true);
   }
 
-  Ending attempt(std::uint32_t index, const mailbox::Order& order, mailbox::Report& report) {
+  Ending attempt(std::uint32_t index, const mailbox::Order& order, LazyKernel& kernel,
+                 mailbox::Report& report) {
     const auto call = inputs_.gather(order, inbox_.data());
     if (!call) return Ending::skipped;
     ResultSink results(outbox_, segments_, mailbox::large_result_bytes(order.rows));
-    const CallOutcome outcome =
-        kernels_.at(order.kernel).run(order, *call, results, board_.running_since);
+    const CallOutcome outcome = kernel.run(order, *call, results, board_.running_since);
     // A process that the kernel forked has left the kernel, and is no runner.
     if (origin_.forked()) ::_exit(outcome.failure ? 1 : 0);
     report.run_ns = outcome.run_ns;
@@ -142,7 +161,9 @@ class Runner {
   RunnerInputs inputs_;
   std::optional<Time> spares_used_;  ///< Empty while there are none.
   bool thrifty_ = false;
+  std::uint32_t batch_ = 0;
   OutputMarker output_{board_.token};
+  Housekeeper housekeeper_;  ///< After all that is the runner's own.
   std::unordered_map<KernelRef, LazyKernel> kernels_;
 };
 
@@ -181,6 +202,7 @@ int main(int argc, char** argv) {
     // Messages and transfers must not wait for a core while every slot computes.
     constexpr int niceness = 5;
     std::ignore = ::nice(niceness);
+    worker::volunteer_for_oom_killer();
     worker::set_descriptor_limit(std::strtoull(argv[4], nullptr, 10));
     worker::Runner runner(std::strtoull(argv[6], nullptr, 10));
     runner.serve();

@@ -3,7 +3,10 @@
 #include <csignal>
 
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <fmt/core.h>
+
+#include "support/log.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -13,11 +16,20 @@ namespace {
 constexpr std::size_t most_loads = 256;
 constexpr std::size_t most_wasted_bytes = std::size_t{128} << 20;
 
+/// A runner takes longer to end if it dumps core or has much memory, and its slot doesn't wait.
+constexpr std::chrono::milliseconds death_patience{20};
+constexpr std::chrono::seconds core_dump_patience{60};
+/// A batch system that suspends a job stops the worker too within this time.
+constexpr std::chrono::seconds stop_patience{1};
+
 }  // namespace
 
-struct RunnerPool::Member {
+struct RunnerPool::Member : std::enable_shared_from_this<Member> {
   Member(boost::asio::io_context& io, const RunnerProcess::Settings& settings)
-      : runner(settings), socket(io, runner.socket()), output(io, runner.output().read_end()) {}
+      : runner(settings),
+        socket(io, runner.socket()),
+        output(io, runner.output().read_end()),
+        timer(io) {}
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
   ~Member() {
@@ -25,9 +37,22 @@ struct RunnerPool::Member {
     output.release();
   }
 
+  /// In place of any earlier action. It is left undone if this is gone by then.
+  void after(Clock::duration delay, std::function<void()> action) {
+    timer.expires_after(delay);
+    timer.async_wait([self = weak_from_this(), turn = ++turns,
+                      action = std::move(action)](boost::system::error_code /*error*/) {
+      if (const auto member = self.lock(); member && member->turns == turn) action();
+    });
+  }
+
   RunnerProcess runner;
+
   boost::asio::posix::stream_descriptor socket;
   boost::asio::posix::stream_descriptor output;
+  boost::asio::steady_timer timer;
+  std::uint64_t turns = 0;
+  bool dying = false;
   bool was_ready = false;
   bool idle = false;
   bool outdated = false;
@@ -70,7 +95,26 @@ std::string RunnerPool::last_output(SlotIndex slot) {
   return members_[slot]->runner.output().take_rest();
 }
 
-void RunnerPool::kill(SlotIndex slot) { members_[slot]->runner.process().signal(SIGKILL); }
+void RunnerPool::kill(SlotIndex slot) {
+  members_[slot]->runner.process().signal(SIGKILL);
+  expect_death(slot);
+}
+
+void RunnerPool::expect_death(SlotIndex slot) {
+  if (std::exchange(members_[slot]->dying, true)) return;
+  members_[slot]->after(death_patience, [this, slot] {
+    Member& member = *lingering_.emplace_back(members_[slot]);
+    member.after(core_dump_patience, [&member] { member.runner.process().signal(SIGKILL); });
+    bury(slot, member.runner.foretold_status());
+    hooks_.on_quiet();
+  });
+}
+
+void RunnerPool::continue_soon(SlotIndex slot) {
+  Member& member = *members_[slot];
+  if (member.dying) return;
+  member.after(stop_patience, [&member] { member.runner.process().signal(SIGCONT); });
+}
 
 void RunnerPool::let_go(KernelRef kernel) {
   for (SlotIndex slot = 0; slot < members_.size(); ++slot) {
@@ -101,11 +145,15 @@ void RunnerPool::replace(SlotIndex slot) {
   listen_to_output(slot);
 }
 
+bool RunnerPool::is_present(const std::weak_ptr<Member>& member, SlotIndex slot) const {
+  return !member.expired() && member.lock() == members_[slot];
+}
+
 void RunnerPool::listen(SlotIndex slot) {
   members_[slot]->socket.async_wait(
       boost::asio::posix::descriptor_base::wait_read,
       [this, slot, member = std::weak_ptr(members_[slot])](boost::system::error_code /*error*/) {
-        if (!member.expired()) on_readable(slot);
+        if (is_present(member, slot)) on_readable(slot);
       });
 }
 
@@ -113,7 +161,8 @@ void RunnerPool::listen_to_output(SlotIndex slot) {
   members_[slot]->output.async_wait(
       boost::asio::posix::descriptor_base::wait_read,
       [this, slot, member = std::weak_ptr(members_[slot])](boost::system::error_code /*error*/) {
-        if (!member.expired() && members_[slot]->runner.output().read()) listen_to_output(slot);
+        if (is_present(member, slot) && members_[slot]->runner.output().read())
+          listen_to_output(slot);
       });
 }
 
@@ -121,10 +170,11 @@ void RunnerPool::on_readable(SlotIndex slot) {
   Member& member = *members_[slot];
   const RunnerProcess::News news = member.runner.hear();
   // The socket closes when the runner dies, which SIGCHLD then reports, with the cause. A runner
-  // whose kernel closed the socket exits at the end of its batch.
-  if (news == RunnerProcess::News::closed) return;
+  // whose kernel closed the socket exits at the end of that task.
+  if (news == RunnerProcess::News::closed) return member.runner.check_program();
+  if (news == RunnerProcess::News::dying) return expect_death(slot);
   listen(slot);
-  if (news != RunnerProcess::News::idle) return;
+  if (news != RunnerProcess::News::idle || member.dying) return;
 
   if (!std::exchange(member.was_ready, true)) stillbirths_ = 0;
   member.idle = true;
@@ -141,8 +191,14 @@ void RunnerPool::watch_children() {
     if (error) return;
     watch_children();
     for (SlotIndex slot = 0; slot < members_.size(); ++slot) {
-      if (const auto status = members_[slot]->runner.process().poll()) bury(slot, *status);
+      if (const auto status = members_[slot]->runner.process().poll()) {
+        bury(slot, *status);
+      } else if (members_[slot]->runner.check_stopped()) {
+        continue_soon(slot);
+      }
     }
+    std::erase_if(lingering_,
+                  [](const auto& member) { return member->runner.process().poll().has_value(); });
     hooks_.on_quiet();
   });
 }
@@ -154,7 +210,9 @@ void RunnerPool::bury(SlotIndex slot, const ExitStatus& status) {
     throw Error(fmt::format("{} keeps ending at its start, with {}", settings_.program.string(),
                             status.describe()));
   }
-  hooks_.on_died(slot, members_[slot]->runner.crash(status));
+  const Failure crash = members_[slot]->runner.crash(status);
+  log::debug("the runner of slot {} {}", slot, crash.message);
+  hooks_.on_died(slot, crash);
   output.end_batch();
   replace(slot);
 }

@@ -47,9 +47,13 @@ class RunnerPool final : public Runners {
   /// Kills it if it is idle and due to be replaced, and tells whether it did.
   bool retire_if_due(SlotIndex slot);
   void replace(SlotIndex slot);
+  [[nodiscard]] bool is_present(const std::weak_ptr<Member>& member, SlotIndex slot) const;
   void listen(SlotIndex slot);
   void listen_to_output(SlotIndex slot);
   void on_readable(SlotIndex slot);
+  /// Buries it soon, whether or not it has ended by then.
+  void expect_death(SlotIndex slot);
+  void continue_soon(SlotIndex slot);
   void watch_children();
   void bury(SlotIndex slot, const ExitStatus& status);
 
@@ -58,6 +62,7 @@ class RunnerPool final : public Runners {
   RunnerProcess::Settings settings_;
   boost::asio::signal_set child_signals_;
   std::vector<std::shared_ptr<Member>> members_;
+  std::vector<std::shared_ptr<Member>> lingering_;  ///< Replaced, and yet to end.
   std::size_t stillbirths_ = 0;  ///< Runners in a row that died before they were ready.
 };
 

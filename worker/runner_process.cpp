@@ -83,13 +83,19 @@ RunnerProcess::News RunnerProcess::hear() {
   if (heard.notice == mailbox::Notice::blob && results_.size() < expected_.size()) {
     results_.push_back(std::move(heard.blob));
   }
-  return heard.notice == mailbox::Notice::idle ? News::idle : News::none;
+  if (heard.notice == mailbox::Notice::dying) return News::dying;
+  if (heard.notice != mailbox::Notice::idle) return News::none;
+  if (batches_ == 0) program_ = program();
+  return News::idle;
 }
 
 void RunnerProcess::start(const Batch& batch, const Supplies& supplies) {
   output_.begin_batch();
   board_.token = output_.token();
   board_.finished = 0;
+  board_.assertion.store(0, std::memory_order_relaxed);
+  board_.crash_site[0] = '\0';
+  ++batches_;
   board_.claims = Claims{0, static_cast<std::uint32_t>(batch.tasks.size())};
   expected_.clear();
   for (const Task& task : batch.tasks) expected_.push_back({task.rows, task.follows});
@@ -102,7 +108,7 @@ void RunnerProcess::start(const Batch& batch, const Supplies& supplies) {
     }
     if (send_kernels(batch, supplies) && send_blobs_and_run(supplies.short_of_memory())) return;
   } catch (const Error& error) {
-    undelivered_ = failure_of(error, FailureKind::limit);
+    verdict_ = failure_of(error, FailureKind::limit);
   }
   process_.signal(SIGKILL);
 }
@@ -127,6 +133,7 @@ bool RunnerProcess::send_kernels(const Batch& batch, const Supplies& supplies) {
 bool RunnerProcess::send_blobs_and_run(bool thrifty) {
   for (std::span<const store::Blob> rest = inputs_;;) {
     mailbox::Command command{.thrifty = thrifty,
+                             .batch = batches_,
                              .inbox_bytes = inbox_.size(),
                              .blobs = std::min(rest.size(), mailbox::max_command_blobs)};
     std::array<int, mailbox::max_command_blobs> descriptors{};
@@ -157,7 +164,10 @@ std::optional<Time> RunnerProcess::running_since() const {
 std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
   if (index >= board_.finished.load(std::memory_order_acquire)) return std::nullopt;
   const mailbox::Report report = board_.reports[index];
-  if (!is_possible(report, index)) return std::nullopt;
+  if (!is_possible(report, index)) {
+    damaged_ = true;
+    return std::nullopt;
+  }
   Runners::Result result{
       .outcome = report.ending == Ending::failure ? wire::Outcome::failure : wire::Outcome::value,
       .run_s = 1e-9F * static_cast<float>(report.run_ns),
@@ -179,6 +189,7 @@ std::optional<Runners::Result> RunnerProcess::result(std::size_t index) {
 
 bool RunnerProcess::is_possible(const mailbox::Report& report, std::size_t index) const {
   constexpr std::int64_t impossible_ns = std::int64_t{1} << 60;
+  if (report.check != mailbox::check_of(report, batches_, index)) return false;
   if (report.run_ns < 0 || report.run_ns > impossible_ns) return false;
   const bool large = report.size_bytes >= mailbox::large_result_bytes(expected_[index].rows);
   switch (report.ending) {
@@ -245,19 +256,6 @@ void RunnerProcess::release_memory() {
   results_.clear();
   release_pages(inbox_file_, kept_box_bytes, inbox_.size());
   release_pages(outbox_file_, kept_box_bytes, std::exchange(outbox_used_bytes_, 0));
-}
-
-Failure RunnerProcess::crash(const ExitStatus& status) const {
-  if (undelivered_) return *undelivered_;
-  Failure failure{FailureKind::crashed,
-                  fmt::format("{} with {}", status.signal != 0 ? "crashed" : "ended its process",
-                              status.describe())};
-  const auto site = board_.crash_site;
-  if (site[0] != '\0')
-    failure.message += " at " + std::string(site.begin(), std::ranges::find(site, '\0'));
-  if (status.signal == SIGKILL) failure.message += "; its host may have run out of memory";
-  if (const std::uint32_t assertion = board_.assertion.load()) failure.label = assertion - 1;
-  return failure;
 }
 
 }  // namespace kernelcast::worker

@@ -30,7 +30,7 @@ class RunnerProcess {
     std::function<bool()> short_of_memory;
   };
 
-  enum class News : std::uint8_t { none, idle, closed };
+  enum class News : std::uint8_t { none, idle, dying, closed };
 
   /// The runner ends with the thread that calls this.
   explicit RunnerProcess(const Settings& settings);
@@ -46,7 +46,7 @@ class RunnerProcess {
   /// These five are those of Runners. A batch that can't be delivered ends the runner.
   void start(const Batch& batch, const Supplies& supplies);
   std::size_t seal();
-  [[nodiscard]] std::size_t started() const { return board_.claims.load().started; }
+  [[nodiscard]] std::size_t started() const;
   [[nodiscard]] std::optional<Time> running_since() const;
   std::optional<Runners::Result> result(std::size_t index);
 
@@ -60,6 +60,12 @@ class RunnerProcess {
   /// its results have been read.
   void release_memory();
 
+  /// Kills it if a kernel has made it into another program.
+  void check_program();
+  /// Whether it has been stopped since the last call, and could go on. One that couldn't is killed.
+  bool check_stopped();
+  /// How it will end, once it is `dying` or has been killed.
+  [[nodiscard]] ExitStatus foretold_status() const;
   /// The cause of its death, as the failure of the task that it was on.
   [[nodiscard]] Failure crash(const ExitStatus& status) const;
 
@@ -74,6 +80,11 @@ class RunnerProcess {
     bool follows = false;
   };
 
+  /// On this host, since it started. Empty if Linux doesn't tell.
+  static std::optional<std::uint64_t> count_oom_kills();
+  /// Empty once it is ending.
+  [[nodiscard]] std::optional<ino_t> program() const;
+  void kill_for(std::string offence);
   [[nodiscard]] std::size_t private_bytes() const;
   bool send_kernels(const Batch& batch, const Supplies& supplies);
   bool send_blobs_and_run(bool thrifty);
@@ -99,9 +110,13 @@ class RunnerProcess {
   std::vector<KernelRef> unmeasured_;
   std::size_t bytes_before_loading_ = 0;
   std::size_t wasted_bytes_ = 0;
-  std::optional<Failure> undelivered_;
+  std::uint32_t batches_ = 0;
+  bool damaged_ = false;
+  std::optional<Failure> verdict_;  ///< Why the worker has killed it.
+  std::optional<std::uint64_t> oom_kills_ = count_oom_kills();
   OutputReader output_;
   Process process_;
+  std::optional<ino_t> program_;
 };
 
 }  // namespace kernelcast::worker

@@ -92,6 +92,7 @@ void Slots::on_runner_idle(SlotIndex index) {
   report_finished(index);
   if (slot.reported < slot.batch.tasks.size()) {
     // Only a kernel that wrote over the runner's own memory leaves a result missing.
+    slot.damaged = true;
     runners_.kill(index);
     return;
   }
@@ -106,24 +107,34 @@ void Slots::on_runner_idle(SlotIndex index) {
 void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
   Slot& slot = slots_[index];
   std::erase(idle_, index);
-  int false_starts = 0;
-  if (!slot.batch.tasks.empty()) {
-    report_finished(index);
-    const std::size_t started = runners_.started(index);
-    false_starts = started == 0 ? slot.false_starts + 1 : 0;
-    // A runner that died between two tasks was not on either, unless that keeps happening.
-    if (slot.reported < slot.batch.tasks.size() &&
-        (started > slot.reported || false_starts >= most_false_starts ||
-         slot.phase == Phase::killed)) {
-      const Failure late{FailureKind::timeout,
-                         fmt::format("was stopped at its timeout of {} s",
-                                     slot.batch.tasks[slot.reported].timeout_s)};
-      report_death(index, slot.phase == Phase::killed ? late : crash, now);
-    }
-    requeue_after(slot, slot.reported);
+  report_finished(index);
+  if (find_fault(index)) {
+    const Failure late{FailureKind::timeout, fmt::format("was stopped at its timeout of {} s",
+                                                         slot.unreported().front().timeout_s)};
+    report_death(index, slot.phase == Phase::killed ? late : crash, now);
   }
+  requeue_after(slot, slot.reported);
   borrowed_ -= slot.borrowed;
-  slot = {.false_starts = false_starts};
+  slot = {.false_starts = slot.false_starts};
+}
+
+bool Slots::find_fault(SlotIndex index) {
+  Slot& slot = slots_[index];
+  const std::span<Task> left = slot.unreported();
+  const int earlier = std::exchange(slot.false_starts, 0);
+  if (left.empty()) return false;
+  if (slot.phase == Phase::killed && left.size() == 1) return true;
+  const std::size_t started = runners_.started(index);
+  if (started == 0) slot.false_starts = earlier + 1;
+  const bool damaged = slot.damaged || started > slot.reported + 1;
+  if (!damaged && started > slot.reported) return true;
+  if (left.front().suspect && (damaged || slot.false_starts >= most_false_starts)) return true;
+  // A runner that died between two tasks was not on either, unless that keeps happening. If its
+  // board can't be believed, its tasks run again one by one, which shows who did it.
+  if (damaged || slot.false_starts >= most_false_starts - 1) {
+    for (Task& task : left) task.suspect = true;
+  }
+  return false;
 }
 
 void Slots::advance(Time now) {
@@ -212,7 +223,7 @@ void Slots::start_batch(SlotIndex index, Time now) {
 void Slots::seal(SlotIndex index) {
   Slot& slot = slots_[index];
   if (slot.phase == Phase::open) {
-    requeue_after(slot, std::min(runners_.seal(index), slot.batch.tasks.size()));
+    requeue_after(slot, std::clamp(runners_.seal(index), slot.reported, slot.batch.tasks.size()));
     slot.phase = Phase::sealed;
   }
   report_finished(index);

@@ -66,6 +66,7 @@ class Slots {
     Time last_began;  ///< Once sealed: when its last task began, at the earliest.
                       /// Runners in a row that died with a batch before they started on it.
     int false_starts = 0;
+    bool damaged = false;  ///< Its runner became idle with a result missing.
 
     std::span<Task> unreported() { return std::span(batch.tasks).subspan(reported); }
   };
@@ -87,6 +88,8 @@ class Slots {
   void send_result(ValueId name, std::uint16_t attempt, const Runners::Result& result,
                    float queued_s, bool feeds = false);
   void send_back(ValueId name, std::uint16_t attempt);
+  /// Whether the first unreported task of a dead runner is what ended it. Updates `false_starts`.
+  bool find_fault(SlotIndex index);
   void enqueue(Task&& task);
 
   void enqueue_released(Time now);

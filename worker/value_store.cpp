@@ -8,6 +8,8 @@
 namespace kernelcast::worker {
 namespace {
 
+constexpr std::uint64_t huge_bytes = std::uint64_t{256} << 20;
+
 /// A value that can't be read gets a digest that nothing else has: its tasks are not found among
 /// the memoized, and meet the trouble when they run.
 Digest digest_or_unique(store::Shelf& shelf, ValueId value) {
@@ -37,10 +39,24 @@ void ValueStore::post(std::function<void(Values&)> event) {
 }
 
 void ValueStore::keep(ValueId value, store::Blob blob) {
+  if (blob.size() >= huge_bytes) huge_.insert(value);
   depot_.shelf().add(value, std::move(blob));
 }
 
+void ValueStore::drop(ValueId value) {
+  store::Blob last;
+  try {
+    if (huge_.erase(value) != 0) last = find(value);
+  } catch (const LimitError& error) {
+    log::debug("can't take a value off the shelf before dropping it: {}", error.what());
+  }
+  depot_.drop(value);
+  if (last) boost::asio::post(releaser_, [last = std::move(last)] {});
+}
+
 void ValueStore::fetch(const wire::Fetch& order, Ticket ticket) {
+  if (order.size_bytes >= huge_bytes) huge_.insert(order.value);
+
   depot_.fetch(order.value, order.size_bytes, order.from,
                [this, value = order.value, ticket](const std::string& trouble) {
                  post([=](Values& values) { values.on_fetched(value, ticket, trouble); });

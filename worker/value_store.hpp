@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -21,7 +22,7 @@ class ValueStore final : public Storage {
   ValueStore(boost::asio::io_context& io, store::Depot::Options options, Deliver deliver);
 
   void keep(ValueId value, store::Blob blob) override;
-  void drop(ValueId value) override { depot_.drop(value); }
+  void drop(ValueId value) override;
   void fetch(const wire::Fetch& order, Ticket ticket) override;
   void push(ValueId value, const wire::Location& scheduler) override;
   void hash(ValueId value) override;
@@ -29,6 +30,7 @@ class ValueStore final : public Storage {
   wire::DepotCounts counts() override { return depot_.counts(); }
 
   [[nodiscard]] const wire::Location& location() const { return depot_.location(); }
+  void on_reconnected(const wire::ClusterFile& cluster) { depot_.on_reconnected(cluster); }
   /// Throws a LimitError.
   store::Blob find(ValueId value) { return depot_.shelf().find(value); }
 
@@ -40,7 +42,10 @@ class ValueStore final : public Storage {
   boost::asio::io_context& io_;
   Deliver deliver_;
   store::Depot depot_;
+  /// Giving back a gigabyte takes a tenth of a second, so another thread lets go of these.
+  std::set<ValueId> huge_;
   boost::asio::thread_pool hasher_{1};
+  boost::asio::thread_pool releaser_{1};
 };
 
 }  // namespace kernelcast::worker

@@ -189,7 +189,7 @@ TEST_CASE("a worker raises its limit on descriptors, but not its kernels'") {
   rlimit raised{};
   ::prlimit(rig.worker.pid(), RLIMIT_NOFILE, nullptr, &raised);
   CHECK(raised.rlim_cur == usual.rlim_max);
-  CHECK_THROWS_WITH(rig.client.submit(rig.sum, made).get(), Contains("no file descriptor left"));
+  CHECK(rig.client.submit(rig.sum, made).get() == large_count);
 }
 
 TEST_CASE("values of many times a worker's memory pass through it near that limit") {

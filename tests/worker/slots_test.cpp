@@ -68,10 +68,30 @@ TEST_CASE("a runner that dies before a task blames nobody unless that keeps happ
   rig.die_and_restart(0);
   rig.die_and_restart(0);
   CHECK(rig.inbox.empty());
-  CHECK(rig.runners[0].batch == Ids{1, 2});
+  CHECK(rig.runners[0].batch == Ids{1});
   rig.die_and_restart(0);
   CHECK(ids_of(rig.inbox.take_results()) == Ids{1});
   CHECK(rig.runners[0].batch == Ids{2});
+}
+
+TEST_CASE("a batch with a result missing runs again one by one, to find who is to blame") {
+  Rig rig;
+  const auto lose_results = [&] {
+    rig.runners[0].started = rig.runners[0].batch.size();
+    rig.slots.on_runner_idle(0);
+    CHECK(rig.runners[0].killed);
+    rig.die_and_restart(0);
+  };
+  rig.submit(1, 3);
+  lose_results();
+  CHECK(rig.inbox.empty());
+  rig.complete(0);
+  lose_results();
+  rig.complete(0);
+  const auto results = rig.inbox.take_results();
+  REQUIRE(ids_of(results) == Ids{1, 2, 3});
+  for (const auto& result : results)
+    CHECK((result.outcome == wire::Outcome::failure) == (result.task == 2));
 }
 
 TEST_CASE("a long task strands neither the results before it nor the tasks after it") {
