@@ -78,7 +78,8 @@ TEST_CASE_METHOD(Compiling, "Clang's own limits on depth and steps are limits to
       {"template <int N> struct A { static const int n = A<N + 1>::n; }; int f() { return A<0>::n; "
        "}",
        "maximum depth of 1024"},
-      {"constexpr int g() { for (;;) {} } int f() { constexpr int n = g(); return n; }",
+      {"constexpr int g() { for (int i = 1; i;) {} return 0; } int f() { constexpr int n = g(); "
+       "return n; }",
        "step limit"},
       {"constexpr int g(int n) { return g(n + 1); } int f() { constexpr int n = g(0); return n; }",
        "512 calls"},
