@@ -13,7 +13,7 @@ def test_a_compilation_that_takes_too_long_is_stopped_and_the_next_one_works(mon
     with monkeypatch.context() as patch:
         patch.setenv("KERNELCAST_COMPILE_TIMEOUT", "0.2")
         with pytest.raises(kc.LimitError, match="KERNELCAST_COMPILE_TIMEOUT"):
-            kc.compile(source, language="c++")
+            kc.compile(source, language="cpp")
     assert kc.compile("int after_the_limit(int x) { return x + 1; }")(1) == 2
 
 
