@@ -46,7 +46,8 @@ TEST_CASE("a future that never ends is caught") {
   CHECK(is_caught(Plant::dropped_result, Promise::finishes));
 }
 
-TEST_CASE("a value that is never freed is caught") {
+TEST_CASE("a value that is never freed, or a client that never resumes, is caught") {
+  CHECK(is_caught(Plant::dropped_resumed, Promise::nothing_left));
   CHECK(is_caught(Plant::dropped_free, Promise::nothing_left));
 }
 

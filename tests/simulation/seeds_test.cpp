@@ -9,7 +9,7 @@ namespace {
 
 TEST_CASE("a simulated cluster keeps its promises through every kind of fault") {
   Tally tally;
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+  for (std::uint64_t seed = 0; seed < 800; ++seed) {
     const Report report = simulate({seed});
     if (report.broken) {
       FAIL_CHECK("seed " << seed << ": " << name_of(report.broken->promise) << ": "
@@ -19,19 +19,19 @@ TEST_CASE("a simulated cluster keeps its promises through every kind of fault") 
   }
 
   std::vector<std::string_view> expected = fault_names();
-  expected.insert(
-      expected.end(),
-      {// What faults lead to.
-       "envelope lost", "late envelope refused", "peer found silent", "scheduler found silent",
-       "transfer failed", "worker killed by a task", "client gave up", "worker gave up",
-       // Ways of recovering.
-       "Hold", "Resumed", "WantValue", "Redo", "Lost", "Claim", "Drain", "Push", "Returned",
-       "stored remnant", "running remnant", "suspect",
-       // Kinds of work, and their ends.
-       "memoized", "Hash", "Forget", "Publish", "kernel unsuited", "window full", "inherited",
-       "unwanted", "ended with a result", "ended with KernelError", "ended with KernelCrashed",
-       "ended with TaskTimeout", "ended with Cancelled", "ended with CompileError",
-       "ended with ClusterError"});
+  expected.insert(expected.end(),
+                  {// What faults lead to.
+                   "envelope lost", "late envelope refused", "late hello refused",
+                   "peer found silent", "scheduler found silent", "transfer failed",
+                   "worker killed by a task", "client gave up", "worker gave up",
+                   // Ways of recovering.
+                   "Hold", "Resumed", "WantValue", "Redo", "Lost", "Claim", "Drain", "Push",
+                   "Returned", "stored remnant", "running remnant", "suspect",
+                   // Kinds of work, and their ends.
+                   "memoized", "Hash", "Forget", "Publish", "kernel unsuited", "window full",
+                   "inherited", "unwanted", "ended with a result", "ended with KernelError",
+                   "ended with KernelCrashed", "ended with TaskTimeout", "ended with Cancelled",
+                   "ended with CompileError", "ended with ClusterError"});
   for (const std::string_view what : expected) {
     CAPTURE(what);
     CHECK(tally.contains(what));

@@ -53,6 +53,8 @@ std::string Cluster::leftovers() {
   for (WorkerProcess* worker : living_workers()) {
     if (std::string left = worker->leftovers(); !left.empty()) return left;
   }
+  // The state machine of a process that was killed is still here, with its blobs.
+  if (!world_.facts.values_were_lost && world_.blobs.in_use() > 0) return "a blob is still held";
   if (world_.envelopes_in_flight > 0) return "messages are still being sent";
   return world_.scheduler->alive() ? world_.scheduler->leftovers() : "there is no scheduler";
 }

@@ -101,6 +101,14 @@ void Connection::abort(Side side, bool silently) {
 }
 
 void Connection::reset() {
+  if (world_.dice.percent(35)) {
+    // Only the peer gives it up, so what it has sent may arrive after its next hello.
+    const Duration time = world_.dice.span(1ms, 8s);
+    world_.unsettle(time);
+    stall(Side::peer, time);
+    return peer().after(world_.dice.span(50us, 5ms), [this] { notice_end(Side::peer); });
+  }
+
   broken_ = true;
   for (const Side side : {Side::peer, Side::scheduler}) {
     lose_tail(side);

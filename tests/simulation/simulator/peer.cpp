@@ -17,6 +17,8 @@ void Peer::dial(Duration pause) {
     SchedulerProcess& scheduler = *world_.scheduler;
     if (scheduler.alive() && !scheduler.frozen() && !scheduler.is_cut_off() && !is_cut_off()) {
       connection_ = &scheduler.accept(*this);
+      // Trouble seldom ends at a stroke.
+      if (world_.facts.faults > 0 && world_.dice.percent(5)) connection_->reset();
       return stir();
     }
     waited_ += pause;

@@ -118,7 +118,9 @@ void Runners::begin_call(SlotIndex slot) {
     time += run_times.at(errand.length);
     if (errand.conduct == Conduct::hangs) return;
     if (errand.conduct == Conduct::sound) continue;
-    if (errand.conduct == Conduct::crashes_once && history.starts > 1) continue;
+    // For some it is the second run, which may be the one that is to make a lost value again.
+    const int fatal_start = errand.salt % 2 == 0 ? 1 : 2;
+    if (errand.conduct == Conduct::crashes_once && history.starts != fatal_start) continue;
     culprit = errand;
     break;
   }
@@ -201,7 +203,9 @@ void Runners::die(SlotIndex slot, bool by_accident) {
   if (by_accident && runner.busy()) {
     const std::vector<Errand>& errands = runner.calls[runner.finished].errands;
     if (errands.size() == 1) ++world_.facts.of(errands.front()).crashes;
-    if (world_.plant() == Plant::blamed_neighbour && runner.finished > 0) --runner.finished;
+    if (world_.plant() == Plant::blamed_neighbour && runner.finished > 0) {
+      runner.started = runner.finished--;
+    }
   }
   world_.trace("{} slot {} dies", process_.name(), slot);
   runner.dead = true;

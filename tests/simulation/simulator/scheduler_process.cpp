@@ -1,6 +1,7 @@
 #include "simulator/scheduler_process.hpp"
 
 #include "../../scheduler/invariants.hpp"
+#include "simulator/description.hpp"
 
 namespace kernelcast::simulator {
 namespace {
@@ -9,6 +10,11 @@ std::vector<scheduler::Publication> published_in(const Disks& disks) {
   std::vector<scheduler::Publication> all;
   for (const auto& [name, publication] : disks.published) all.push_back(publication);
   return all;
+}
+
+wire::Message read_first(const Bytes& envelope) {
+  ByteReader reader(envelope.span());
+  return wire::read_message(reader).message;
 }
 
 }  // namespace
@@ -50,7 +56,8 @@ void SchedulerProcess::on_envelope(Connection& connection, const Bytes& envelope
     // Only a connection that its peer has already left for a later one may be refused.
     if (connection.is_open(Side::peer) || core_.knows(connection.id())) throw;
     world_.trace("{} refuses it: {}", name(), error.what());
-    world_.count("late envelope refused");
+    const std::string_view first = name_of(read_first(envelope));
+    world_.count(first.ends_with("Hello") ? "late hello refused" : "late envelope refused");
     connection.close(Side::scheduler);
     core_.on_closed(connection.id(), world_.now());
   }
@@ -103,6 +110,9 @@ void SchedulerProcess::on_death(bool with_host) {
 
 std::string SchedulerProcess::leftovers() const {
   if (!depot_.is_idle()) return name() + " has a value on its shelf";
+  for (const auto& [peer, client] : core_.state().clients) {
+    if (!client.resumed) return name() + " still waits for a client to resume";
+  }
   return testing::holds_nothing(core_.state()) ? "" : name() + " knows of a task or a value";
 }
 

@@ -86,6 +86,7 @@ class User {
     for (std::size_t step = 0, steps = dice_.between(3, 40); step < steps; ++step) {
       Errand errand = sound_errand(kernel);
       errand.large = dice_.percent(habits_.large) ? 1 : 0;
+      if (dice_.percent(habits_.misconduct)) errand.conduct = Conduct::crashes_once;
       const auto number = futures_.start({.errands = {errand}, .inputs = inputs});
       if (!number) return;
       if (step > 0) futures_.drop(inputs.front());
@@ -104,6 +105,10 @@ class User {
       errand.large = large ? 1 : 0;
       if (dice_.percent(50)) errand.conduct = draw_conduct();
       if (errand.conduct == Conduct::hangs) wish.options.timeout_s = 1;
+    }
+    // By then a piece has several rows.
+    if (wish.errands.size() > 20 && dice_.percent(10 * habits_.poison)) {
+      wish.errands[wish.errands.size() / 2].conduct = Conduct::kills_worker;
     }
     futures_.start(wish);
   }
