@@ -69,6 +69,12 @@ Fetched DepotCarrier::take(wire::ValueId value) {
   return {blob.map(), blob.map_private()};
 }
 
+void DepotCarrier::on_reconnected(const wire::ClusterFile& cluster) {
+  const std::scoped_lock lock(mutex_);
+  cluster_ = cluster;
+  if (depot_) depot_->on_reconnected(cluster);
+}
+
 std::uint64_t DepotCarrier::received_bytes() {
   const auto held = depot_if_any();
   return held ? held->counts().received_bytes : 0;

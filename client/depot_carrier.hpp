@@ -26,6 +26,8 @@ class DepotCarrier final : public Carrier {
 
   /// Takes over a value whose fetch went well. Throws an Error.
   Fetched take(wire::ValueId value);
+  /// As `Depot::on_reconnected`.
+  void on_reconnected(const wire::ClusterFile& cluster);
   /// Over the network.
   std::uint64_t received_bytes();
   /// Ends the depot's thread, for good.

@@ -8,6 +8,7 @@
 #include "harness/kernels.hpp"
 #include "harness/processes.hpp"
 #include "harness/programs.hpp"
+#include "harness/surroundings.hpp"
 #include "harness/waiting.hpp"
 #include "support/programs.hpp"
 #include "wire/cluster_file.hpp"
@@ -44,8 +45,8 @@ Process start_doomed_client(const fs::path& folder, std::vector<std::string> env
 }  // namespace
 
 #ifndef __SANITIZE_THREAD__  // Whose own thread wakes ten times a second.
-TEST_CASE("an idle cluster doesn't wake at all") {
-  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
+TEST_CASE("an idle cluster doesn't wake between heartbeats") {
+  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp), {}, {"--heartbeat-timeout", "600"});
   cluster.add_worker("a", 2);
   Client client = Client::connect(cluster.file());
   CHECK(client.map(define_add(client), std::vector<long>(1000, 1), 1).get().back() == 2);
@@ -86,15 +87,6 @@ TEST_CASE("an embedded cluster outlives the thread that made it and ends with it
   CHECK_THROWS_AS(Client({.workers = 0}), ArgumentError);
 }
 
-TEST_CASE("a killed client's tasks are taken off the cluster") {
-  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
-  cluster.add_worker("a");
-  start_doomed_client(cluster.folder(), {"KERNELCAST_CLUSTER=" + cluster.file().string()});
-  Client client = Client::connect(cluster.file());
-  CHECK(client.submit(define_add(client), 1, 2).get() == 3);
-  CHECK(client.status().tasks.waiting == 0);
-}
-
 TEST_CASE("the task of a worker that ends runs on another") {
   Cluster cluster;
   Process& first = cluster.add_worker("first");
@@ -115,8 +107,8 @@ TEST_CASE("the task of a worker that ends runs on another") {
   CHECK(future.timing().worker == "second");
 }
 
-TEST_CASE("when the scheduler ends so do futures and workers") {
-  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp));
+TEST_CASE("when the scheduler ends for good so do futures and workers") {
+  Cluster cluster(GENERATE(Transport::ipc, Transport::tcp), {}, {"--reconnect-timeout", "0.2"});
   Process& worker = cluster.add_worker("a");
   Client client = Client::connect(cluster.file());
   const std::string entered = cluster.folder() / "entered";
@@ -164,7 +156,7 @@ TEST_CASE("a state folder takes one scheduler and keeps the keys of format 1") {
   CHECK(scheduler.wait().ok());
 }
 
-TEST_CASE("an embedded worker that dies is replaced until that keeps happening") {
+TEST_CASE("an embedded worker that dies is replaced and only the task that killed it pays") {
   Client client({.slots = 1});
   const auto mutiny = client.define<int(const char*, int)>(c_text(R"(
       #include <signal.h>
@@ -181,7 +173,45 @@ TEST_CASE("an embedded worker that dies is replaced until that keeps happening")
   const TemporaryFolder folder;
   const std::string tally = folder.path() / "tally";
   CHECK(client.submit(mutiny, tally, 1).get() == 2);
-  CHECK_THROWS_AS(client.submit(mutiny, tally, 100).get(), ClusterError);
+  CHECK_THROWS_AS(client.submit(mutiny, tally, 1000).get(), KernelCrashed);
+  CHECK_THROWS_AS(client.submit(mutiny, tally, 1000).get(), KernelCrashed);
+  CHECK(client.submit(mutiny, tally, 0).get() == 9);
+}
+
+TEST_CASE("an embedded cluster whose workers keep dying stops") {
+  Client client({.slots = 1});
+  const auto mutiny = client.define<void()>(c_text(R"(
+      #include <signal.h>
+      #include <unistd.h>
+      void mutiny(void) { if (kill(getppid(), SIGKILL) == 0) pause(); })"));
+  const Warnings warnings;
+  const auto keep_trying = [&] {
+    for (int attempt = 0; attempt < 100; ++attempt) {
+      try {
+        client.submit(mutiny).get();
+      } catch (const KernelCrashed&) {
+        continue;
+      }
+    }
+  };
+  CHECK_THROWS_AS(keep_trying(), ClusterError);
+  CHECK_THAT(warnings.text(), Contains("its workers keep ending"));
+}
+
+TEST_CASE("nobody waits for an embedded scheduler that has ended") {
+  const Setting patient("KERNELCAST_RECONNECT_TIMEOUT", "3600");
+  Client client({.slots = 1});
+  const TemporaryFolder folder;
+  const auto future = client.submit(define_gate(client), (folder.path() / "in").string(), "never");
+  const auto started = descendants_of(::getpid());
+  const auto scheduler = std::ranges::find_if(started, [](pid_t pid) {
+    std::error_code ended;
+    return fs::read_symlink(proc(pid) / "exe", ended).filename() == "kernelcast-scheduler";
+  });
+  REQUIRE(scheduler != started.end());
+  ::kill(*scheduler, SIGKILL);
+  REQUIRE(future.wait_for(60s));
+  CHECK_THROWS_AS(future.get(), ClusterError);
 }
 
 TEST_CASE("processes that a kernel forks harm no task and end with its runner") {

@@ -25,11 +25,15 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
 
 enum class Transport : std::uint8_t { ipc, tcp };
 
+/// Words that go before a program's own, such as a command that enters a namespace.
+using Launcher = std::vector<std::string>;
+
 /// A scheduler as a process of its own, on loopback, and the workers that are added to it.
 class Cluster {
  public:
-  /// Returns once the cluster file is there. `environment` is added to the scheduler's.
-  explicit Cluster(Transport transport = Transport::tcp, std::vector<std::string> environment = {});
+  /// Returns once the cluster file is there. `environment` and `flags` are the scheduler's.
+  explicit Cluster(Transport transport = Transport::tcp, std::vector<std::string> environment = {},
+                   std::vector<std::string> flags = {}, Launcher launcher = {});
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
@@ -42,12 +46,14 @@ class Cluster {
 
   /// Starts a worker, whose cache is `folder() / "cache" / name`. Flags in `more` take precedence.
   Process& add_worker(const std::string& name, int slots = 1, std::vector<std::string> more = {},
-                      const std::vector<std::string>& environment = {});
+                      const std::vector<std::string>& environment = {},
+                      const Launcher& launcher = {});
 
  private:
   TemporaryFolder folder_;
-  Transport transport_;
   std::vector<std::string> environment_;
+  std::vector<std::string> flags_;
+  Launcher launcher_;
   std::optional<Process> scheduler_;
   std::deque<Process> workers_;
 };

@@ -12,5 +12,6 @@ int main(int argc, char** argv) {
   ::setenv("KERNELCAST_CACHE_DIR", cache.path().c_str(), 1);
   ::unsetenv("KERNELCAST_CLUSTER");
   ::unsetenv("KERNELCAST_CACHE_SIZE");
+  ::unsetenv("KERNELCAST_RECONNECT_TIMEOUT");
   return Catch::Session().run(argc, argv);
 }

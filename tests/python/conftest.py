@@ -15,6 +15,7 @@ def cache_dir(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNELCAST_CACHE_DIR", str(folder / "kernelcast"))
         patch.delenv("KERNELCAST_CLUSTER", raising=False)
+        patch.delenv("KERNELCAST_RECONNECT_TIMEOUT", raising=False)
         yield folder / "kernelcast"
 
 

@@ -1,0 +1,2 @@
+kernelcast_tests(chaos USES kernelcast::client
+  NEEDS kernelcast-scheduler kernelcast-worker kernelcast-runner kernelcast-compiler)

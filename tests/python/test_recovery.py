@@ -1,0 +1,144 @@
+"""A client whose scheduler or worker is killed."""
+
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from waiting import wait_until
+
+import kernelcast as kc
+
+PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.file = folder / "state" / "cluster.json"
+        self.programs = []
+        self.scheduler = self.start_scheduler()
+        self.worker = self.start_worker()
+
+    def start(self, program, *arguments):
+        self.programs.append(subprocess.Popen([PROGRAMS / program, *arguments]))
+        return self.programs[-1]
+
+    def start_scheduler(self):
+        self.file.unlink(missing_ok=True)
+        scheduler = self.start("kernelcast-scheduler", "--state-dir", self.file.parent)
+        wait_until(self.file.exists)
+        return scheduler
+
+    def start_worker(self):
+        return self.start("kernelcast-worker", "--cluster", self.file, "--slots", "1")
+
+    def kill_scheduler(self):
+        self.scheduler.kill()
+        self.scheduler.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    started = Cluster(tmp_path)
+    yield started
+    for program in started.programs:
+        program.kill()
+        program.wait()
+
+
+@pytest.fixture(scope="module")
+def advance():
+    return kc.compile(
+        "void advance(const double *x, long n, double *y) { while (n--) y[n] = x[n] + 1; }",
+        language="c",
+        shapes="x[n] out y[n]",
+    )
+
+
+@pytest.fixture(scope="module")
+def twice():
+    return kc.compile("long twice(long x) { return 2 * x; }", language="c")
+
+
+def test_a_graph_and_its_put_carry_on_after_a_restart(cluster, advance):
+    numbers = np.arange(100_000.0)
+    with kc.Client(cluster.file) as client:
+        handle = client.put(numbers)
+        before = client.submit(advance, handle)
+        wait_until(before.done)
+        cluster.kill_scheduler()
+        meanwhile = client.submit(advance, before)
+        cluster.start_scheduler()
+        assert np.array_equal(meanwhile.result(60), numbers + 2)
+        assert np.array_equal(client.submit(advance, handle).result(60), numbers + 1)
+
+
+def test_imap_carries_on_after_a_restart(cluster, twice):
+    with kc.Client(cluster.file) as client:
+        results = []
+        for result in client.imap(twice, iter(range(100_000))):
+            results.append(result)
+            if result == 20:
+                cluster.kill_scheduler()
+                cluster.start_scheduler()
+        assert results == list(range(0, 200_000, 2))
+
+
+def test_a_result_that_went_with_its_worker_is_made_again(cluster, advance):
+    with kc.Client(cluster.file) as client:
+        value = client.put(np.zeros(100_000))
+        for _ in range(20):
+            value = client.submit(advance, value)
+        wait_until(value.done)
+        cluster.worker.kill()
+        cluster.worker.wait()
+        cluster.start_worker()
+        assert np.array_equal(value.result(60), np.full(100_000, 20.0))
+
+
+def test_futures_fail_once_the_scheduler_has_stayed_away(cluster, twice):
+    cluster.worker.kill()
+    with kc.Client(cluster.file, reconnect_timeout=0.5) as client:
+        future = client.submit(twice, 1)
+        cluster.kill_scheduler()
+        with pytest.raises(kc.ClusterError, match=r"within 0\.5 s.*reconnect_timeout"):
+            future.result(60)
+
+
+def test_closing_ends_a_wait_for_a_scheduler_that_is_away(cluster, twice):
+    cluster.worker.kill()
+    client = kc.Client(cluster.file, reconnect_timeout=3600)
+    future = client.submit(twice, 1)
+    cluster.kill_scheduler()
+    threading.Timer(0.1, client.close).start()
+    with pytest.raises(kc.Cancelled):
+        future.result(60)
+
+
+def test_ctrl_c_ends_a_program_whose_scheduler_is_away(cluster, run_python):
+    printed = run_python(
+        """
+        import os, signal, sys, threading
+        import kernelcast as kc
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        client = kc.Client(sys.argv[1], reconnect_timeout=3600)
+        os.kill(int(sys.argv[2]), signal.SIGKILL)
+        try:
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            while True:
+                client.status()
+        except KeyboardInterrupt:
+            print("interrupted")
+        """,
+        cluster.file,
+        cluster.scheduler.pid,
+    )
+    assert printed == "interrupted"
+
+
+@pytest.mark.parametrize("given", [-1, float("nan"), float("inf"), "5", True])
+def test_a_reconnect_timeout_must_be_a_number_of_seconds(cluster, given):
+    with pytest.raises(kc.ArgumentError, match=r"reconnect_timeout .*number of seconds"):
+        kc.Client(cluster.file, reconnect_timeout=given)
