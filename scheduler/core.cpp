@@ -171,6 +171,7 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
     erase_expired_kernels(state_);
     chase_uploads(state_);
     expire_remnants(state_);
+    expire_early_pushes(state_);
     redirect_orphans(state_);
     replace_stuck_runners(state_);
     recall_tasks(state_);
@@ -189,6 +190,7 @@ std::optional<Time> Core::wake_time() const {
        {state_.wake_time, state_.delays_due, state_.flights_due, state_.remnants_due}) {
     if (due) note(*due);
   }
+  if (!state_.early_pushes_due.empty()) note(state_.early_pushes_due.front().first);
   if (!state_.orphans.empty()) note(state_.orphans.front().due);
   for (const auto& [id, due] : state_.uploads_due) note(due);
   return first;

@@ -283,7 +283,8 @@ struct State {
   std::uint64_t round = 1;
   std::map<ValueId, Remnant> remnants;
   std::optional<Time> remnants_due;
-  std::deque<Orphan> orphans;          ///< The oldest first.
+  std::deque<std::pair<Time, ValueId>> early_pushes_due;  ///< When to stop waiting for each Put.
+  std::deque<Orphan> orphans;                             ///< The oldest first.
   std::map<Digest, Time> uploads_due;  ///< When to ask another client for each of these kernels.
 
   /// What an event has touched, and `settle` has yet to look at. These take the place of

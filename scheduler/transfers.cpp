@@ -27,12 +27,6 @@ void erase_copy(State& state, Value& value, Worker& worker) {
   worker.values.erase(&value);
 }
 
-void expect_stray_push(const Value& value) {
-  auto& strays = value.client->stray_pushes;
-  if (strays.size() >= most_stray_pushes) strays.erase(strays.begin());
-  strays.insert(value.id);
-}
-
 /// Returns whether there is another way to try.
 bool note_trouble(State& state, Copy& copy) {
   copy.stage = Stage::wanted;
@@ -59,6 +53,9 @@ void fail_copy(State& state, Value& value, Worker& worker, const std::string& tr
 void on_push_failed(State& state, Value& value, Worker& pusher, const std::string& trouble) {
   value.bulk->pusher.reset();
   if (value.maker != nullptr) return on_pull_failed(state, *value.maker);
+  // It is pushed once more, since the trouble may be with a push for an earlier connection.
+  if (++value.bulk->push_troubles < most_troubles) return;
+  value.bulk->push_troubles = 0;
   if (state.leaving.contains(pusher.peer)) return forget_copy(state, value, pusher);
   const auto waited = [](const Copy& copy) { return copy.stage == Stage::wanted && copy.relayed; };
   const std::string cause =
@@ -109,7 +106,7 @@ void forget_worker(State& state, Value& value, const Worker& worker) {
   if (bulk.hasher == worker.peer) bulk.hasher.reset();
   if (bulk.pusher == worker.peer) {
     bulk.pusher.reset();
-    expect_stray_push(value);
+    expect_stray_push(*value.client, value.id);
   }
   touch(state, value);
 }
@@ -235,6 +232,12 @@ void drop_worker_copies(State& state, Value& value) {
   }
 }
 
+void expect_stray_push(Client& client, TaskId id) {
+  auto& strays = client.stray_pushes;
+  if (strays.size() >= most_stray_pushes) strays.erase(strays.begin());
+  strays.insert(id);
+}
+
 void drop_early_push(State& state, const Value& value) {
   if (value.client->early_pushes.erase(value.id) > 0) state.storage->drop(id_of(value));
 }
@@ -244,7 +247,7 @@ void drop_all_copies(State& state, Value& value) {
   if (!value.bulk) return;
   Bulk& bulk = *value.bulk;
   const bool is_coming = bulk.pusher || value.stage == Value::Stage::arriving;
-  if (is_coming) expect_stray_push(value);
+  if (is_coming) expect_stray_push(*value.client, value.id);
   if (is_coming || bulk.on_shelf) state.storage->drop(id_of(value));
   bulk.on_shelf = bulk.pinned = false;
   bulk.pusher.reset();

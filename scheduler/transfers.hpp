@@ -26,6 +26,8 @@ void redirect_orphans(State& state);
 
 /// Frees what a cancelled attempt left at the worker, once no later one has a use for the name.
 void discard_result(State& state, Worker& worker, ValueId id);
+/// Bytes that come under that ID will be dropped.
+void expect_stray_push(Client& client, TaskId id);
 /// Does nothing unless bytes came for the value ahead of a Put.
 void drop_early_push(State& state, const Value& value);
 void drop_worker_copies(State& state, Value& value);

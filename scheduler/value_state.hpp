@@ -93,7 +93,8 @@ struct Bulk {
   bool on_shelf = false;
   bool pinned = false;  ///< It stays on the shelf, being no mere relayed copy.
   bool wants_digest = false;
-  std::optional<PeerId> pusher;  ///< A worker; or its client, if a remnant came before the Put.
+  std::uint8_t push_troubles = 0;  ///< In a row.
+  std::optional<PeerId> pusher;    ///< A worker; or its client, if a remnant came before the Put.
   std::optional<PeerId> hasher;
   std::optional<Copy> delivery;  ///< To its client, from Get until Moved.
   std::string loss;              ///< What to say if no copy is left.

@@ -56,6 +56,7 @@ void on_push_arrived(State& state, Value& value) {
   Bulk& bulk = *value.bulk;
   bulk.pinned = bulk.pinned || bulk.pusher == value.client->peer;
   bulk.pusher.reset();
+  bulk.push_troubles = 0;
   bulk.on_shelf = true;
   if (value.maker != nullptr) on_result_pulled(state, *value.maker);
   touch(state, value);
@@ -84,9 +85,11 @@ void on_put(State& state, Client& client, const wire::Put& put) {
     value.bulk.reset();
     return release_dependants(state, value);
   }
-  value.stage = Stage::arriving;
   bulk_of(value);
   touch(state, value);
+  // Its bytes came too long ago, so it is asked for again once it is needed.
+  if (!was_asked && client.stray_pushes.contains(id)) return;
+  value.stage = Stage::arriving;
   if (client.early_pushes.erase(id) > 0) on_put_arrived(state, value);
 }
 
@@ -107,6 +110,21 @@ void on_pushed(State& state, ValueId id, std::uint64_t size_bytes) {
                                                : value->asked || value->stage == Stage::lost;
   if (client->stray_pushes.erase(id.task) > 0 || !put_may_follow) return state.storage->drop(id);
   client->early_pushes.insert(id.task);
+  state.early_pushes_due.emplace_back(state.now + wire::remnant_patience, id);
+}
+
+void expire_early_pushes(State& state) {
+  for (auto& due = state.early_pushes_due; !due.empty(); due.pop_front()) {
+    const auto [time, id] = due.front();
+    Client* client = find_client(state, id.client);
+    if (client == nullptr || !client->early_pushes.contains(id.task)) continue;
+    if (state.now < time) return;
+    if (const Value* value = find_value(*client, id.task); value != nullptr && value->asked)
+      continue;
+    client->early_pushes.erase(id.task);
+    state.storage->drop(id);
+    expect_stray_push(*client, id.task);
+  }
 }
 
 void on_free(State& state, Client& client, ByteSpan records) {

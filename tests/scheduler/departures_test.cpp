@@ -183,7 +183,8 @@ TEST_CASE("a draining worker hands over the values that only it has") {
   }
   SECTION("or can't be sent") {
     rig.moved("a", 2, "no route");
-    CHECK(rig.news("a") == "goodbye");
+    rig.moved("a", 2, "no route");
+    CHECK(rig.news("a") == "push 2, goodbye");
     rig.get(2);
     CHECK(rig.news("me") == "stored 2, want 2");
   }

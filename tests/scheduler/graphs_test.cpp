@@ -92,7 +92,8 @@ TEST_CASE("a freed task runs only while another needs it") {
   rig.free(1);
   SECTION("a tiny result still goes to the client") {
     rig.finish("a", 1);
-    CHECK(rig.news("me") == "value 1");
+    rig.finish("a", 2);
+    CHECK(rig.news("me") == "value 1, value 2");
   }
   SECTION("no other does") {
     rig.small_result = std::string(257, 'x');
@@ -125,7 +126,7 @@ TEST_CASE("a client's values go with it from workers and from the shelf") {
   rig.submit(2, {1});
   rig.news("a");
   rig.leave("me");
-  CHECK(rig.news("a") == "cancel 2, free 1");
+  CHECK(rig.news("a") == "cancel 2, free 1, probe");
   CHECK(rig.storage.shelf.empty());
 }
 

@@ -77,7 +77,7 @@ TEST_CASE("identical tasks of two clients run once") {
     rig.store("a", 1);
     rig.cancel(1);
     rig.pushed(1);
-    CHECK(rig.news("a") == "push 1, free 1, run 2");
+    CHECK(rig.news("a") == "push 1, free 1, probe, run 2");
   }
   SECTION("or its result can't be pulled") {
     rig.store("a", 1);

@@ -51,7 +51,7 @@ TEST_CASE("a task waits for a busy holder no longer than moving its input would 
   rig.now = *rig.core.wake_time();
   rig.settle();
   CHECK(rig.news("b") == "fetch 1 from a, run 41");
-  CHECK(!rig.core.wake_time());
+  CHECK(!rig.core.state().wake_time);
 }
 
 TEST_CASE("many short tasks on a value that one worker has use the others too") {

@@ -31,6 +31,19 @@ TEST_CASE("a put whose bytes come after its Free leaves nothing") {
   CHECK(rig.storage.shelf.empty());
 }
 
+TEST_CASE("bytes that no Put follows are dropped and are asked for again if one does") {
+  GraphRig rig;
+  rig.pushed(1);
+  rig.wait(wire::remnant_patience);
+  CHECK(rig.storage.shelf.empty());
+  rig.announce_large(1);
+  rig.submit(2, {1});
+  CHECK(rig.news("me") == "want 1");
+  rig.put_large(1);
+  rig.add_worker("a");
+  CHECK(rig.news("a") == "fetch 1 from scheduler, run 2");
+}
+
 TEST_CASE("a put that can't be pushed is asked for again until its client gives up") {
   GraphRig rig;
   rig.announce_large(1);
@@ -107,7 +120,9 @@ TEST_CASE("without a route a value goes through the scheduler which then drops i
     CHECK(rig.news("me") == "fetch 1 from scheduler");
     rig.moved("me", 1);
   }
-  SECTION("unless the push fails") {
+  SECTION("unless the push fails twice") {
+    rig.moved("a", 1, "no memory");
+    CHECK(rig.news("a") == "push 1");
     rig.moved("a", 1, "no memory");
     CHECK(rig.news("me") == "lost 1");
     CHECK_THAT(rig.last_failure, Contains("worker a") && Contains("no memory"));
