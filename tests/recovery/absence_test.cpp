@@ -112,7 +112,7 @@ TEST_CASE("the time for which a peer was suspended isn't counted as waiting") {
   Process& worker = rig.join("a", 1, {"--reconnect-timeout", "4"});
   rig.kill_scheduler();
   REQUIRE(is_logged(warnings, "waiting up to 4 s"));
-  worker.signal(SIGSTOP);
+  freeze(worker);
   rig.cluster.restart_scheduler();
   std::this_thread::sleep_for(4500ms);
   worker.signal(SIGCONT);
@@ -151,10 +151,10 @@ TEST_CASE("a suspended client keeps its tasks and its connection") {
   const Gate gate;
   // It would fail at the first loss of its connection.
   Process client = start_client(rig, gate, {"KERNELCAST_RECONNECT_TIMEOUT=0"});
-  client.signal(SIGSTOP);
+  freeze(client);
   // A worker that falls silent later is given up first.
   Process& yardstick = rig.join("yardstick");
-  yardstick.signal(SIGSTOP);
+  freeze(yardstick);
   rig.await_loss_of("yardstick");
 
   gate.open();

@@ -46,7 +46,8 @@ TEST_CASE("a task that takes down three workers is stopped and those beside it s
   for (long x = 0; x < count; ++x) {
     if (x != guilty) REQUIRE(result_of(futures[x]) == x + 1);
   }
-  CHECK(strikes.count() <= 3);
+  // Where silence counts, a false alarm may stand for one of them.
+  CHECK((strikes.count() == 3 || (signal == SIGSTOP && strikes.count() < 3)));
   CHECK(eventually([&] { return !rig.client.status().workers.empty(); }));
 }
 
@@ -75,7 +76,7 @@ TEST_CASE("a task isn't blamed for workers that were frozen before it came") {
   REQUIRE(eventually([&] {
     return std::ranges::count(rig.client.status().workers, 1U, &Status::Worker::compilations) == 4;
   }));
-  for (const Process* worker : frozen) worker->signal(SIGSTOP);
+  for (const Process* worker : frozen) freeze(*worker);
   const auto future = rig.client.submit(add, 1, 2);
 
   // One by one, so that the task is handed to each that is left.

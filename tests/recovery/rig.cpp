@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sys/wait.h>
+
 namespace kernelcast::testing {
 namespace {
 
@@ -35,6 +37,14 @@ void Rig::await_loss_of(const std::string& name) const {
 void Rig::kill_scheduler() {
   cluster.scheduler().signal(SIGKILL);
   cluster.scheduler().wait();
+}
+
+void freeze(const Process& process) {
+  process.signal(SIGSTOP);
+  siginfo_t news{};
+  REQUIRE(::waitid(P_PID, static_cast<id_t>(process.pid()), &news, WSTOPPED | WEXITED | WNOWAIT) ==
+          0);
+  REQUIRE(news.si_code == CLD_STOPPED);
 }
 
 ExitStatus ending_of(Process& process) {

@@ -37,6 +37,8 @@ struct Rig {
 /// For a test in which silence has to be noticed.
 inline Flags short_heartbeats() { return {"--heartbeat-timeout", "2"}; }
 
+/// Returns once all its threads have stopped, which the signal alone doesn't ensure.
+void freeze(const Process& process);
 /// Fails the test unless the process ends.
 ExitStatus ending_of(Process& process);
 

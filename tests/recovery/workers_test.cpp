@@ -63,7 +63,7 @@ TEST_CASE("a silent worker's task runs elsewhere and its late result isn't deliv
   REQUIRE(eventually([&] { return std::filesystem::exists(entered); }));
 
   const bool frozen = GENERATE(true, false);
-  frozen ? silent.signal(SIGSTOP) : link.stall_after(0);
+  frozen ? freeze(silent) : link.stall_after(0);
   rig.await_loss_of("silent");
   Process& other = rig.join("other");
   write_file(open, "");
@@ -114,7 +114,7 @@ TEST_CASE("a value on a frozen worker is made again for whoever is fetching it")
   REQUIRE((for_client.wait_for(60s) && for_task.wait_for(60s)));
   rig.join("other");
 
-  holder.signal(SIGSTOP);
+  freeze(holder);
   const auto total = rig.client.submit(sum, for_task);
   CHECK(is_ramp(for_client.view(), 1, large));
   CHECK(result_of(total) == ramp_sum(2, large));
@@ -186,7 +186,7 @@ TEST_CASE("a second signal ends a worker that can't hand back its values") {
   const auto value = rig.client.submit(define_make(rig.client), 0, large, runs.path());
   REQUIRE(value.wait_for(60s));
 
-  rig.cluster.scheduler().signal(SIGSTOP);
+  freeze(rig.cluster.scheduler());
   worker.signal(SIGTERM);
   worker.signal(SIGINT);
   CHECK(ending_of(worker).ok());
@@ -199,7 +199,7 @@ TEST_CASE("a second signal ends a worker that can't hand back its values") {
 TEST_CASE("a worker that can't hand back its values gives up by itself", "[slow]") {
   Rig rig(Transport::tcp, {"--heartbeat-timeout", "600"});
   Process& worker = rig.join("stuck");
-  rig.cluster.scheduler().signal(SIGSTOP);
+  freeze(rig.cluster.scheduler());
   worker.signal(SIGTERM);
   CHECK(ending_of(worker).ok());
 }
