@@ -4,6 +4,7 @@ project(kernelcast VERSION 0.1.0 LANGUAGES C CXX
 
 option(KERNELCAST_DEVELOPER "Also build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELCAST_PYTHON "Also build the Python package" OFF)
+option(KERNELCAST_PRECOMPILE "Build faster with precompiled headers" OFF)
 option(KERNELCAST_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(GNUInstallDirs)

@@ -7,6 +7,16 @@ function(kernelcast_set_defaults target)
     $<$<BOOL:${KERNELCAST_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
+# kernelcast_precompile(<target> [<header>...]): the usual headers, and those named. The release
+# preset does without, so that a missing #include is noticed and ccache can serve it.
+function(kernelcast_precompile target)
+  if(KERNELCAST_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <deque> <filesystem>
+      <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread>
+      <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h> ${ARGN})
+  endif()
+endfunction()
+
 # kernelcast_library(<folder> [USES <target>...] [PRIVATE <target>...])
 #
 # Makes kernelcast_<folder> from the folder's sources, leaving out programs (*main.cpp). Its headers
@@ -19,6 +29,7 @@ function(kernelcast_library folder)
   set(target kernelcast_${folder})
   add_library(${target} STATIC ${sources})
   kernelcast_set_defaults(${target})
+  kernelcast_precompile(${target})
 
   set(view ${PROJECT_BINARY_DIR}/layers/${folder})
   file(MAKE_DIRECTORY ${view})

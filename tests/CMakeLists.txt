@@ -20,6 +20,7 @@ function(kernelcast_tests folder)
   set(target ${folder}_tests)
   add_executable(${target} ${sources})
   kernelcast_set_defaults(${target})
+  kernelcast_precompile(${target} <catch2/catch.hpp>)
   # Test code gains little from the optimiser, and takes several times longer to build with it.
   target_compile_options(${target} PRIVATE -O0)
   target_compile_definitions(${target} PRIVATE KERNELCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
