@@ -1,6 +1,7 @@
 #include "scheduler/delays.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -13,6 +14,7 @@ using wire::KernelState;
 
 constexpr std::chrono::seconds patience(3);
 constexpr std::chrono::seconds look_interval(1);
+constexpr std::size_t few_tasks = 1000;
 
 enum class Cause : std::uint8_t { no_workers, no_cpu, upload, compiling, reader, busy, input };
 
@@ -114,14 +116,17 @@ void report_to(State& state, Client& client) {
   client.still_looks = has_moved ? 0 : client.still_looks + 1;
   Findings findings;
   find_queued(state, client, findings);
-  // Once in each standstill, since it takes a pass over all tasks.
-  const bool looks_at_inputs = client.still_looks == patience / look_interval;
-  if (looks_at_inputs) find_blocked(client, findings);
+  // That takes a pass over all tasks, so with many it is done ever more rarely, and only while
+  // none ends.
+  const auto looks = static_cast<std::uint64_t>(client.still_looks);
+  if (client.tasks.size() <= few_tasks || (looks >= 4 && std::has_single_bit(looks))) {
+    find_blocked(client, findings);
+  }
 
   for (const auto& [key, finding] : findings) {
     const auto cause = static_cast<Cause>(key.second);
     if (state.now - finding.since < patience || !is_worth_telling(client, cause) ||
-        (cause == Cause::busy && has_moved)) {
+        ((cause == Cause::busy || cause == Cause::input) && has_moved)) {
       continue;
     }
     if (client.told_delays.insert(key).second) {
