@@ -43,6 +43,14 @@ store::Blob DepotStorage::find(ValueId value) {
   return blob;
 }
 
+bool DepotStorage::has(ValueId value) {
+  try {
+    return static_cast<bool>(depot_.shelf().find(value));
+  } catch (const Error& /*error*/) {
+    return true;  // It was spilled, and can't be read back just now.
+  }
+}
+
 void DepotStorage::hash(ValueId value) {
   boost::asio::post(slow_, [this, value, blob = find(value)] {
     std::optional<Digest> content;

@@ -27,6 +27,7 @@ class DepotStorage final : public Storage {
 
   void shelve(ValueId value, store::Blob blob) override;
   store::Blob find(ValueId value) override;
+  bool has(ValueId value) override;
   void drop(ValueId value) override { depot_.drop(value); }
 
   void hash(ValueId value) override;

@@ -136,7 +136,8 @@ void review_remnant(State& state, ValueId id) {
   const Remnant& remnant = found->second;
   if (Task* task = client->tasks.find(id.task)) {
     if (is_stored(remnant)) return end_as_stored(state, *task, take(state, id));
-    if (task->worker != nullptr) return drop(state, id);
+    // A finished remnant takes no slot, so a trial may have begun beside it, and must stay alone.
+    if (task->worker != nullptr || remnant.worker->trial != nullptr) return drop(state, id);
     return claim(state, *task, *take(state, id).worker);
   }
   Value* value = find_value(*client, id.task);

@@ -24,6 +24,7 @@ class Storage {
 
   virtual void shelve(wire::ValueId value, store::Blob blob) = 0;
   virtual store::Blob find(wire::ValueId value) = 0;
+  virtual bool has(wire::ValueId value) = 0;
   virtual void drop(wire::ValueId value) = 0;
 
   /// Of a value on the shelf. `Core::on_hashed` follows.

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "scheduler/ahead.hpp"
 #include "scheduler/endings.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/probes.hpp"
@@ -68,6 +69,18 @@ void on_push_failed(State& state, Value& value, Worker& pusher, const std::strin
   if (value.bulk->delivery && waited(*value.bulk->delivery)) {
     fail_delivery(state, value, {FailureKind::cluster, "can't fetch the result: " + cause});
   }
+}
+
+/// A client that has a value's bytes forgets how they were made, so a Redo that crossed the fetch's
+/// end could no longer get its inputs. The client is asked for the bytes instead.
+void on_delivered(State& state, Value& value) {
+  value.bulk->delivery.reset();
+  Task* redo = value.maker;
+  if (redo == nullptr || !redo->is_redo()) return;
+  withdraw_task(state, *redo);
+  take_back_dependants(state, *redo);
+  erase_task(state, *redo);
+  value.stage = Value::Stage::lost;
 }
 
 /// Calls `visit` with each Copy whose latest Fetch named that source.
@@ -152,7 +165,7 @@ void on_moved(State& state, Client& client, const wire::Moved& moved) {
   if (value == nullptr || !value->bulk) return;
   Bulk& bulk = *value->bulk;
   touch(state, *value);
-  if (moved.trouble.empty()) return bulk.delivery.reset();
+  if (moved.trouble.empty()) return on_delivered(state, *value);
   if (value->stage == Value::Stage::arriving) {
     // The client is asked again, and decides when to give up.
     value->stage = Value::Stage::lost;

@@ -94,6 +94,8 @@ void on_put(State& state, Client& client, const wire::Put& put) {
 }
 
 void on_pushed(State& state, ValueId id, std::uint64_t size_bytes) {
+  // The news comes from another thread, and the value may have been dropped meanwhile.
+  if (!state.storage->has(id)) return;
   Client* client = find_client(state, id.client);
   if (client == nullptr) return state.storage->drop(id);
   client->early_pushes.erase(id.task);

@@ -34,6 +34,7 @@ struct PretendedStorage final : scheduler::Storage {
   [[nodiscard]] wire::DepotCounts counts() const override { return {.memory_bytes = shelf.size()}; }
   void shelve(wire::ValueId value, store::Blob /*blob*/) override { shelf.insert(value); }
   store::Blob find(wire::ValueId /*value*/) override { return {}; }
+  bool has(wire::ValueId value) override { return shelf.contains(value); }
   void drop(wire::ValueId value) override { shelf.erase(value); }
   void hash(wire::ValueId value) override { hashes.push_back(value); }
   void recall(const Digest& call, std::vector<Digest> keys) override {

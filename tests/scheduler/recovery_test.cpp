@@ -63,6 +63,25 @@ TEST_CASE("a lost value is asked for once and only when it is needed") {
   }
 }
 
+TEST_CASE("a Redo that crosses the end of its client's fetch gives way to the bytes") {
+  GraphRig rig;
+  rig.add_worker("a");
+  rig.submit(2);
+  rig.store("a", 2);
+  rig.get(2);
+  rig.leave("a");
+  rig.submit(3, {2});
+  rig.wait(std::chrono::seconds(1));
+  REQUIRE(rig.news("me") == "stored 2, fetch 2 from a, want 2");
+  rig.redo(2, {1});
+  rig.moved("me", 2);
+  rig.cancel(1);
+  CHECK(rig.news("me") == "want 1, want 2");
+  rig.put_large(2);
+  rig.add_worker("b");
+  CHECK(rig.news("b") == "fetch 2 from scheduler, run 3");
+}
+
 TEST_CASE("a client that has a lost value's bytes puts them") {
   AfterLoss rig;
   rig.submit(2, {1});

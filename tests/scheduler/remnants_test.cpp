@@ -176,3 +176,21 @@ TEST_CASE("a worker's new connection takes the place of its old one and nothing 
   CHECK_THROWS_WITH(rig.core.on_envelope(wire::PeerId{99}, envelope_with(earlier), rig.now),
                     Contains("later connection"));
 }
+
+TEST_CASE("a finished remnant isn't claimed beside a task that is on trial") {
+  Restarted rig;
+  rig.add_worker("a");
+  rig.leave("a");
+  rig.send("a", wire::WorkerHello{.name = "a", .slots = 2, .remnants = {{rig.value(1), 0, 0}}});
+  rig.add_client("you");
+  rig.client = "you";
+  rig.options.losses = 2;
+  rig.submit(7);
+  rig.answer_probe("a");
+  REQUIRE(rig.news("a") == "probe, run 7");
+  rig.client = "me";
+  rig.options = {};
+  rig.add_client("me");
+  rig.submit(1);
+  CHECK(rig.news("a") == "cancel 1");
+}

@@ -44,6 +44,20 @@ TEST_CASE("bytes that no Put follows are dropped and are asked for again if one 
   CHECK(rig.news("a") == "fetch 1 from scheduler, run 2");
 }
 
+TEST_CASE("bytes that were dropped before the news of them came don't count as there") {
+  GraphRig rig;
+  rig.announce_large(1);
+  rig.storage.shelf.insert(rig.value(1));
+  rig.add_client("me");
+  rig.core.on_pushed(rig.value(1), GraphRig::large_bytes, rig.now);
+  rig.add_worker("a");
+  rig.submit(2, {1});
+  rig.announce_large(1);
+  CHECK(rig.news("a").empty());
+  rig.pushed(1);
+  CHECK(rig.news("a") == "fetch 1 from scheduler, run 2");
+}
+
 TEST_CASE("a put that can't be pushed is asked for again until its client gives up") {
   GraphRig rig;
   rig.announce_large(1);

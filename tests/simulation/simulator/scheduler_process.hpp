@@ -36,6 +36,7 @@ class SchedulerProcess final : public Party, scheduler::Archive, scheduler::Stor
   [[nodiscard]] wire::DepotCounts counts() const override { return {}; }
   void shelve(wire::ValueId value, store::Blob blob) override;
   store::Blob find(wire::ValueId value) override;
+  bool has(wire::ValueId value) override { return depot_.shelf.contains(value); }
   void drop(wire::ValueId value) override { depot_.drop(value); }
   void hash(wire::ValueId value) override;
   void recall(const Digest& call, std::vector<Digest> keys) override;
