@@ -5,7 +5,14 @@ import subprocess
 import sys
 import textwrap
 
+import loopback
 import pytest
+
+
+def pytest_configure(config):
+    is_xdist_worker = hasattr(config, "workerinput")
+    if not is_xdist_worker and not loopback.enter_namespace():
+        print("Without a network namespace, only settings keep the tests local", file=sys.stderr)
 
 
 @pytest.fixture(scope="session", autouse=True)
