@@ -33,7 +33,8 @@ void check_upload(const Upload& upload) {
 }  // namespace
 
 Ledger::Ledger(std::filesystem::path path) : path_(std::move(path)) {
-  if (exists(path_)) database_ = open_jobs_file(path_);
+  // A first job that found the disk full left an empty file, and there may still be no room.
+  if (exists(path_) && file_size(path_) > 0) database_ = open_jobs_file(path_);
 }
 
 void Ledger::upload(const Upload& upload) {

@@ -5,6 +5,10 @@
 namespace kernelcast::jobs {
 namespace {
 
+/// Splitting a run forgets the workers that it has taken down, so one that may have is left to the
+/// scheduler for longer.
+constexpr std::chrono::seconds patience_after_loss{60};
+
 Column rows_of(const Column& column, std::int64_t first, std::int64_t count) {
   if (column.layout() == Layout::whole) return Column::whole(column.type(), column.row(0));
   Column rows(column.type());
@@ -90,7 +94,7 @@ std::vector<Finished> Sitting::start_runs() {
 std::vector<Finished> Sitting::on_ended(std::uint64_t tag) {
   const auto found = runs_.find(tag);
   if (found == runs_.end() || !found->second.map->done()) return {};
-  const auto [range, started, map] = std::move(runs_.extract(found).mapped());
+  const auto [range, started, map, saw_loss] = std::move(runs_.extract(found).mapped());
   auto finished = pack_results(map->rows(), range.first, range.rows(), keep_printed(map->output()));
   std::size_t result_bytes = 0;
   for (const Finished& each : finished) result_bytes += each.part.data.size();
@@ -98,10 +102,23 @@ std::vector<Finished> Sitting::on_ended(std::uint64_t tag) {
   return finished;
 }
 
+void Sitting::watch_workers(Time now) {
+  const std::uint64_t slots = session_.slots();
+  const std::uint64_t former_slots = std::exchange(slots_, slots);
+  if (slots >= former_slots && slots > 0) return;
+  for (auto& [tag, run] : runs_) {
+    run.saw_loss = true;
+    if (slots == 0) run.started = now;
+  }
+}
+
 void Sitting::split_overdue() {
-  const Time cutoff = Clock::now() - Plan::patience;
+  const Time now = Clock::now();
+  watch_workers(now);
+  const Time cutoff = now - Plan::patience;
   for (auto run = runs_.begin(); run != runs_.end() && run->second.started < cutoff;) {
-    if (run->second.range.rows() > 1 && run->second.map->cancel()) {
+    const bool spared = run->second.saw_loss && now - run->second.started < patience_after_loss;
+    if (!spared && run->second.range.rows() > 1 && run->second.map->cancel()) {
       plan_.on_overdue(run->second.range);
       run = runs_.erase(run);
     } else {

@@ -32,8 +32,10 @@ class Sitting {
     Range range;
     Time started;
     std::shared_ptr<detail::Job> map;
+    bool saw_loss = false;  ///< A worker left while it was under way.
   };
 
+  void watch_workers(Time now);
   void load_arguments(std::int64_t row);
   [[nodiscard]] std::vector<detail::MapOperand> operands_of(Range range) const;
   std::string keep_printed(std::string text);
@@ -54,6 +56,7 @@ class Sitting {
 
   std::map<std::uint64_t, Run> runs_;  ///< By tag, and so oldest first.
   std::uint64_t last_tag_ = 0;
+  std::uint64_t slots_ = 0;  ///< The cluster's, at the last look.
   std::size_t printed_bytes_ = 0;
 };
 

@@ -73,6 +73,16 @@ TEST_CASE_METHOD(JobRig, "Damage within a job's parts is an error, and never a w
   CHECK_THAT(waited.err, Contains("fails its checksum"));
 }
 
+TEST_CASE("The empty file that a refused first job leaves takes no room at the next start") {
+  const TemporaryFolder folder;
+  const auto path = write_file(folder.path() / "jobs.sqlite", "");
+  jobs::Ledger ledger(path);
+  CHECK(ledger.summaries().empty());
+  CHECK(file_size(path) == 0);
+  ledger.upload({jobs::new_job_id(), 0, {}, jobs::Header{.rows = 5}});
+  CHECK(ledger.summaries().size() == 1);
+}
+
 TEST_CASE("An upload shows only once it is whole, and its repeats change nothing") {
   const TemporaryFolder folder;
   const auto path = folder.path() / "jobs.sqlite";

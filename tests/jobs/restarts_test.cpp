@@ -8,6 +8,7 @@
 #include <catch2/catch.hpp>
 
 #include "harness/waiting.hpp"
+#include "jobs/plan.hpp"
 #include "rig.hpp"
 
 namespace kernelcast::testing {
@@ -138,6 +139,27 @@ TEST_CASE_METHOD(JobRig, "A job outlasts its worker, and the wait for it outlast
   cluster.add_worker("b", 1);
   CHECK(waiting.wait().ok());
   CHECK(read("out.csv") == tripled(3));
+}
+
+TEST_CASE_METHOD(JobRig, "A job's row takes down three workers however slowly they come") {
+  const std::string source = write("strike.c", R"(
+    #include <signal.h>
+    #include <unistd.h>
+    long strike(long x) {
+      if (x == 137 && kill(getppid(), SIGKILL) == 0) pause();
+      return x;
+    })");
+  const std::string job = detach({source, counting_table(1000)});
+  for (const char* name : {"a", "b", "c"}) {
+    const auto status = cluster.add_worker(name).wait_for(std::chrono::seconds(50));
+    REQUIRE((status && status->signal == SIGKILL));
+    std::this_thread::sleep_for(jobs::Plan::patience + std::chrono::milliseconds(500));
+  }
+  Process& last = cluster.add_worker("d");
+  REQUIRE(eventually([&] { return last.poll() || summary(job)["state"] == "done"; }));
+  REQUIRE(!last.poll());
+  CHECK(summary(job)["failed"] == 1);
+  CHECK_THAT(kernelcast({"jobs", "fetch", job}).out, Catch::Contains("taking down 3 workers"));
 }
 
 }  // namespace kernelcast::testing
