@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <thread>
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/Utils.h>
@@ -90,6 +91,18 @@ bool is_endless(const vfs::Status& status) {
          !llvm::sys::fs::equivalent(status.getName(), "/dev/null");
 }
 
+/// Opening a pipe waits for a writer. Ticks are counted, so a suspension isn't.
+void limit_wait_for_writer(const std::stop_token& stop, const std::string& pipe) {
+  constexpr std::chrono::seconds limit(10);
+  constexpr std::chrono::milliseconds tick(10);
+  for (auto waited = tick; !stop.stop_requested(); waited += tick) {
+    if (waited > limit) {
+      exit_over_limit(std::to_string(limit.count()) + " s for a writer to open the pipe " + pipe);
+    }
+    std::this_thread::sleep_for(tick);
+  }
+}
+
 class RecordingFile final : public vfs::File {
  public:
   RecordingFile(std::unique_ptr<vfs::File> file, std::string path, SharedRecord record)
@@ -156,6 +169,11 @@ class RecordingFileSystem final : public vfs::ProxyFileSystem {
   bool exists(const llvm::Twine& path) override { return static_cast<bool>(status(path)); }
 
   llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const llvm::Twine& path) override {
+    std::jthread timer;
+    if (const auto kind = ProxyFileSystem::status(path);
+        kind && kind->getType() == llvm::sys::fs::file_type::fifo_file) {
+      timer = std::jthread(limit_wait_for_writer, path.str());
+    }
     auto file = ProxyFileSystem::openFileForRead(path);
     if (!file) {
       // Nothing would notice when a file that is there becomes readable.

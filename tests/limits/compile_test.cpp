@@ -60,6 +60,12 @@ TEST_CASE_METHOD(Compiling, "a header that never comes is waited for until the t
         "the compiler passed its limit of 0.2 s; KERNELCAST_COMPILE_TIMEOUT sets it");
 }
 
+TEST_CASE_METHOD(Compiling, "a pipe that nobody opens is given up long before that", "[slow]") {
+  const auto pipe = folder.path() / "pipe.h";
+  REQUIRE(::mkfifo(pipe.c_str(), 0600) == 0);
+  CHECK_THAT(refusal(including(pipe)), Contains("10 s for a writer") && Contains("pipe.h"));
+}
+
 TEST_CASE_METHOD(Compiling,
                  "templates that multiply without end are stopped by time or by memory") {
   const Source bomb = cpp_text(R"(
