@@ -20,7 +20,10 @@ void check_as_attached(const JobRig& rig, const Words& words, int status) {
     CAPTURE(name);
     const auto outcome = [&](Words command) {
       if (!name.empty()) command.insert(command.end(), {"-o", rig.write(name, "")});
-      const Finished finished = rig.kernelcast(command);
+      // On a slow host, the attached map would warn that its tasks are waiting.
+      Command quiet = rig.command(command);
+      quiet.environment.emplace_back("KERNELCAST_LOG=error");
+      const Finished finished = run(quiet);
       return std::tuple(finished.status.code, finished.out, finished.err,
                         name.empty() ? "" : rig.read(name));
     };

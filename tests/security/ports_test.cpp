@@ -63,6 +63,7 @@ std::string repeated(const std::string& text, int times) {
   return all;
 }
 
+/// Linux counts it roughly, so a later reading may be lower.
 std::uint64_t peak_bytes(pid_t pid) { return std::stoull(status_field(proc(pid), "VmHWM")) << 10; }
 
 }  // namespace
@@ -189,7 +190,7 @@ TEST_CASE_METHOD(Fixture, "An envelope's claim to be huge takes no memory at eit
     peer.send({.envelope_bytes = wire::max_envelope_bytes}, bytes_of("x"));
     peer.send({.kind = FrameKind::open});
     CHECK_THAT(peer.refusal(), Contains("wrong kind"));
-    CHECK(peak_bytes(port.process) - before < wire::max_envelope_bytes / 4);
+    CHECK(peak_bytes(port.process) < before + (wire::max_envelope_bytes / 4));
   }
   CHECK(unharmed());
 }
@@ -204,6 +205,6 @@ TEST_CASE_METHOD(Fixture, "A message's counts and nesting are refused in bounded
   // These 24 MiB would take 576 once parsed.
   const std::string nils = "\xdc\x00\x18"s + repeated(million + std::string(mebibyte, '\xc0'), 24);
   CHECK_THAT(refusal_of({raw_message(0, nils)}), Contains("items"));
-  CHECK(peak_bytes(cluster.scheduler().pid()) - before < 400 * mebibyte);
+  CHECK(peak_bytes(cluster.scheduler().pid()) < before + (400 * mebibyte));
   CHECK(unharmed());
 }
