@@ -7,6 +7,16 @@
 #include "support/overloaded.hpp"
 
 namespace kernelcast::detail {
+namespace {
+
+/// So that nothing depends on addresses, which differ from run to run.
+std::vector<Ticket*> oldest_first(const std::unordered_set<Ticket*>& maps) {
+  std::vector<Ticket*> tickets(maps.begin(), maps.end());
+  std::ranges::sort(tickets, {}, &Ticket::task);
+  return tickets;
+}
+
+}  // namespace
 
 Core::Core(wire::ClientId id, std::string host, Carrier& carrier, std::size_t max_lineage_bytes)
     : carrier_(&carrier), uplink_(id, std::move(host)), lineage_(offers_, max_lineage_bytes) {}
@@ -65,7 +75,7 @@ void Core::on_message(wire::Received& received, Time now) {
 void Core::on_capacity(std::uint64_t slots, Time now) {
   uplink_.on_capacity(slots);
   advance(now);
-  for (Ticket* map : std::vector(maps_.begin(), maps_.end())) feed(*map, now);
+  for (Ticket* map : oldest_first(maps_)) feed(*map, now);
 }
 
 void Core::on_reply(wire::RequestId request, wire::Message reply) {
@@ -81,7 +91,7 @@ void Core::ask_for_receipt() {
 }
 
 std::vector<Ticket*> Core::unfinished() {
-  std::vector<Ticket*> tickets(maps_.begin(), maps_.end());
+  std::vector<Ticket*> tickets = oldest_first(maps_);
   pending_.for_each([&](wire::TaskId /*task*/, const Pending& pending) {
     if (pending.piece.rows == 0) tickets.push_back(pending.ticket);
   });

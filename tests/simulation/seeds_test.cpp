@@ -39,7 +39,7 @@ TEST_CASE("a simulated cluster keeps its promises through every kind of fault") 
 }
 
 TEST_CASE("a seed replays exactly, whatever ran before it") {
-  constexpr std::uint64_t seeds = 100;
+  constexpr std::uint64_t seeds = 500;
   std::vector<std::uint64_t> digests;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) digests.push_back(simulate({seed}).digest);
   for (std::uint64_t seed = seeds; seed-- > 0;) {
