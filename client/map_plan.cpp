@@ -1,6 +1,7 @@
 #include "client/map_plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "store/call_description.hpp"
 #include "wire/limits.hpp"
@@ -157,8 +158,12 @@ void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
 
 void MapPlan::on_suspect(Piece piece) {
   --pieces_out_;
-  piece.losses = wire::max_worker_losses - 1;
-  split(piece, 1);
+  if (++piece.losses + 1 >= wire::max_worker_losses) return split(piece, 1);
+  // After one more loss, each row of a part takes a whole worker. So there are as many parts as
+  // each has rows, unless each carries much.
+  const bool is_light = whole_bytes_ <= piece_bytes / 64;
+  split(piece, is_light ? static_cast<std::int64_t>(std::sqrt(piece.rows))
+                        : divide_up(piece.rows, parts_per_failure));
 }
 
 void MapPlan::on_lost(Piece piece) {

@@ -48,7 +48,7 @@ void strike_task(State& state, Task& task, const Charges& charges) {
   if (is_suspect(options)) return fail_task(state, task, verdict_on(task));
   detach_task(state, task);
   set_losses(state, task, static_cast<std::uint8_t>(options.losses + 1));
-  if (is_suspect(task.lane->options) && can_be_split(task)) return hand_back_piece(state, task);
+  if (can_be_split(task)) return hand_back_piece(state, task);
   requeue_task(state, task);
 }
 

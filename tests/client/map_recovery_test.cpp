@@ -69,14 +69,17 @@ struct MapRig : ClientRig {
 
 }  // namespace
 
-TEST_CASE("a suspect piece's rows go singly with its losses, and the guilty one fails alone") {
+TEST_CASE("a suspect piece goes in parts and then singly, and the guilty row fails alone") {
   MapRig rig;
   std::vector<int> losses;
+  std::vector<std::uint32_t> sizes;
   rig.run([&](const wire::TaskRecord& task, const wire::RunOptions& options) {
     losses.push_back(options.losses);
+    sizes.push_back(task.rows);
     task.rows > 1 ? rig.end(task, Outcome::suspect) : rig.fail(task, FailureKind::crashed);
   });
-  CHECK(losses == std::vector{0, 2});
+  REQUIRE(losses == std::vector{0, 1, 2});
+  CHECK(sizes[1] * sizes[1] <= sizes[0]);
   CHECK(rig.wrong_rows() == std::vector{bad_row});
   CHECK(rig.ticket.cause() == Failure{FailureKind::crashed, "row 1234: k: bad"});
 }

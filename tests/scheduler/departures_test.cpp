@@ -80,21 +80,24 @@ TEST_CASE("a task with a loss isn't starved by a stream of short ones") {
   CHECK(rig.news("b") == "run 1");
 }
 
-TEST_CASE("a piece of a map that two lost workers had is handed back for its rows") {
+TEST_CASE("a piece of a map is handed back at each loss of its worker") {
   GraphRig rig;
   rig.submit_piece(1, 100);
-  for (const char* name : {"a", "b"}) {
-    rig.add_worker(name);
-    rig.leave(name);
-  }
+  rig.add_worker("a");
+  rig.leave("a");
   CHECK(rig.news("me") == "suspect 1");
+  rig.options.losses = 1;
+  rig.submit_piece(2, 10);
+  rig.add_worker("b");
+  rig.leave("b");
+  CHECK(rig.news("me") == "suspect 2");
   CHECK(rig.core.status().tasks.failed == 0);
   rig.options.losses = 2;
-  rig.submit_piece(2, 1);
+  rig.submit_piece(3, 1);
   rig.add_worker("c");
   rig.answer_probe("c");
   rig.leave("c");
-  CHECK(rig.news("me") == "failure 2");
+  CHECK(rig.news("me") == "failure 3");
   CHECK_THAT(rig.last_failure, Contains("among them c"));
 }
 
