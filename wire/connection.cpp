@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <list>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include "wire/address.hpp"
+#include "wire/fork_guard.hpp"
 #include "wire/frames.hpp"
 #include "wire/silence.hpp"
 #include "wire/socket.hpp"
@@ -135,7 +137,10 @@ class Connection::Implementation {
       return fail(route, std::string(text_of(frame.content)), Ending::silent);
     }
     silence_.on_heard();
-    if (frame.head.kind == FrameKind::accept && chosen_ == nullptr) return choose(route, frame);
+    if (frame.head.kind == FrameKind::accept && chosen_ == nullptr) {
+      fork_guard_.emplace(zmq_msg_get(message.handle(), ZMQ_SRCFD));
+      return choose(route, frame);
+    }
     if (frame.head.kind != FrameKind::data || frame.head.epoch != epoch_) return;
     const auto envelope = options_.aligned ? incoming_.add(frame) : incoming_.adopt(message);
     if (envelope) listener_.on_envelope(*envelope);
@@ -223,6 +228,7 @@ class Connection::Implementation {
   Options options_;
   std::list<Route> routes_;
   Route* chosen_ = nullptr;
+  std::optional<ForkGuard> fork_guard_;
   std::uint64_t epoch_ = 0;
   bool closed_ = false;
   Ending ending_ = Ending::gone;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -81,6 +82,26 @@ void on_fatal_signal(int number, siginfo_t* signal, void* context) {
   std::raise(number);
 }
 
+/// A batch system signals all of a job's processes, in any order. The worker is given time to get
+/// its own signal and hand its tasks back, or else they would seem to have crashed.
+void on_termination(int number, siginfo_t* signal, void* /*context*/) {
+  constexpr int patience_ms = 1000;
+  if (::getpid() == speaker.process && signal->si_pid != speaker.process) {
+    ::poll(nullptr, 0, patience_ms);
+  }
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void catch_termination() {
+  struct sigaction action{};
+  ::sigaction(SIGTERM, nullptr, &action);
+  if (action.sa_handler != SIG_DFL) return;
+  action.sa_sigaction = on_termination;
+  action.sa_flags = SA_SIGINFO;
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
 void on_exit_called(int code, void* /*unused*/) {
   if (!write_down({.cause = Cause::plain, .code = static_cast<std::uint8_t>(code)})) return;
   std::fflush(stdout);
@@ -107,6 +128,7 @@ void prepare_last_words(mailbox::Board& board) {
 }
 
 void catch_fatal_signals() {
+  catch_termination();
   for (const int number : fatal_signals) {
     struct sigaction action{};
     ::sigaction(number, nullptr, &action);

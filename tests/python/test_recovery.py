@@ -1,7 +1,11 @@
 """A client whose scheduler or worker is killed."""
 
+import os
+import signal
 import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +99,69 @@ def test_a_result_that_went_with_its_worker_is_made_again(cluster, advance):
         cluster.worker.wait()
         cluster.start_worker()
         assert np.array_equal(value.result(60), np.full(100_000, 20.0))
+
+
+HOLD = """
+#include <stdio.h>
+#include <unistd.h>
+
+long hold(const char *path) {
+  char note[32];
+  snprintf(note, sizeof note, "%d", getpid());
+  if (symlink(note, path) != 0) return 7;
+  for (;;) pause();
+}
+"""
+
+
+def runner_at(path):
+    """The process in which `hold` waits, as it does the first time that it gets a path."""
+    wait_until(path.is_symlink)
+    return int(path.readlink().name)
+
+
+def test_a_dead_clients_task_is_cancelled_though_a_forked_child_lives(cluster, twice, tmp_path):
+    code = """if True:
+        import os, sys
+        import kernelcast as kc
+
+        client = kc.Client(sys.argv[1])
+        future = client.submit(kc.compile(sys.argv[2], language="c"), sys.argv[3])
+        if os.fork() == 0:
+            print("forked", flush=True)
+        sys.stdin.read()
+        os._exit(0)
+        """
+    command = [sys.executable, "-c", code, cluster.file, HOLD, tmp_path / "runner"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"forked\n"
+        runner_at(tmp_path / "runner")
+        parent.kill()
+        with kc.Client(cluster.file) as client:
+            assert client.submit(twice, 1).result(60) == 2
+
+
+def test_a_task_is_handed_back_when_sigterm_reaches_its_runner_first(cluster, tmp_path):
+    with kc.Client(cluster.file) as client:
+        future = client.submit(kc.compile(HOLD, language="c"), str(tmp_path / "runner"))
+        runner = runner_at(tmp_path / "runner")
+        began = time.monotonic()
+        os.kill(runner, signal.SIGTERM)
+        time.sleep(0.05)
+        cluster.worker.terminate()
+        cluster.worker.wait(60)
+        was_in_time = time.monotonic() - began < 1
+        cluster.start_worker()
+        # On a machine so loaded that the runner's patience ran out, the crash is the right answer.
+        assert (future.exception(60) and not was_in_time) or future.result() == 7
+
+
+def test_sigterm_to_a_runner_alone_fails_its_task(cluster, tmp_path):
+    with kc.Client(cluster.file) as client:
+        future = client.submit(kc.compile(HOLD, language="c"), str(tmp_path / "runner"))
+        os.kill(runner_at(tmp_path / "runner"), signal.SIGTERM)
+        with pytest.raises(kc.KernelCrashed, match="SIGTERM"):
+            future.result(60)
 
 
 def test_futures_fail_once_the_scheduler_has_stayed_away(cluster, twice):
