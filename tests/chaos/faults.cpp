@@ -49,7 +49,8 @@ Victims::Victims(Transport transport, Switch* network, std::mt19937& random)
 }
 
 std::vector<Fault> Victims::process_faults() {
-  return {{"runners killed", [this] { kill_runners(); }},
+  return {{"runners killed", [this] { signal_runners(SIGKILL); }},
+          {"runners frozen", [this] { freeze_runners(); }},
           {"a worker killed", [this] { end_worker(any_worker(), SIGKILL); }},
           {"a worker told to leave", [this] { end_worker(any_worker(), SIGTERM); }},
           {"a worker frozen briefly", [this] { freeze_worker(false); }},
@@ -99,16 +100,23 @@ void Victims::pause_briefly() {
   std::this_thread::sleep_for(std::chrono::milliseconds(random_() % 300));
 }
 
-void Victims::kill_runners() {
+std::vector<pid_t> Victims::signal_runners(int signal) {
+  std::vector<pid_t> struck;
   REQUIRE(eventually([&] {
-    bool struck = false;
     for (const Process* worker : workers_) {
       for (const pid_t pid : descendants_of(worker->pid())) {
-        if (is_runner(pid) && ::kill(pid, SIGKILL) == 0) struck = true;
+        if (is_runner(pid) && ::kill(pid, signal) == 0) struck.push_back(pid);
       }
     }
-    return struck;
+    return !struck.empty();
   }));
+  return struck;
+}
+
+void Victims::freeze_runners() {
+  const std::vector<pid_t> frozen = signal_runners(SIGSTOP);
+  pause_briefly();
+  for (const pid_t pid : frozen) ::kill(pid, SIGCONT);
 }
 
 void Victims::end_worker(std::size_t worker, int signal) {

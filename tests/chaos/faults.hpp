@@ -39,7 +39,9 @@ class Victims {
   void start_worker(std::size_t worker);
   void await_loss_of(std::size_t worker);
   void pause_briefly();
-  void kill_runners();
+  /// Returns those that it reached.
+  std::vector<pid_t> signal_runners(int signal);
+  void freeze_runners();
   void end_worker(std::size_t worker, int signal);
   void kill_scheduler(bool with_worker);
   void freeze_worker(bool until_lost);
