@@ -27,7 +27,7 @@ class LastingConnection final : Connection::Listener {
     virtual void on_interrupted() = 0;
 
    protected:
-    ~Listener() = default;
+    ~Listener() = default;  // NOLINT(bugprone-derived-method-shadowing-base-method)
   };
 
   /// `own_setting` is what this peer's user calls its reconnect timeout, for error messages.
