@@ -50,6 +50,13 @@ class Code(Protocol):
     def bind(self, values: Mapping[str, Any]) -> Code:
         """With these parameters compiled in."""
 
+    def digest(self, use: bool = True) -> str:
+        """64 hex digits that other code never has, and that specializations don't change.
+
+        Equal code has the same in every process, unless it captures what has no name but its
+        identity. Without `use` this is no first use, and is of the function as it is now.
+        """
+
     def dump(self) -> bytes:
         """What the class's `load` makes equal code from, in any process and any later release.
 

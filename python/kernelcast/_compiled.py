@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import struct
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -30,6 +31,7 @@ class CompiledCode:
         self._pointers = {each.name: each.callee for each in parameters if each.callee is not None}
         self._bound: Table[Hashable, CompiledCode] = Table(_MAX_BINDINGS)
         self._dumped: bytes | None = None
+        self._digest: str | None = None
 
     @classmethod
     def load(cls, content: bytes) -> CompiledCode:
@@ -39,6 +41,14 @@ class CompiledCode:
         if self._dumped is None:
             self._dumped = self._definition.to_bytes()
         return self._dumped
+
+    def digest(self, use: bool = True) -> str:
+        if self._digest is None:
+            self._digest = hashlib.blake2b(self._identity(), digest_size=32).hexdigest()
+        return self._digest
+
+    def _identity(self) -> bytes:
+        return b"compiled " + self.dump()
 
     def describe(self) -> str:
         return self._definition.describe()

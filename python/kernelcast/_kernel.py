@@ -6,11 +6,11 @@ import os
 import pathlib
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _links, _pickling
+from . import _dask_pickling, _lazy, _links, _memory, _pickling
 from ._code import Code
 from ._compiled import CompiledCode
 from ._errors import ArgumentError, CompileError
@@ -18,7 +18,7 @@ from ._native import Definition, KernelBase, Specialization
 from ._options import Path, TaskOptions, task_options
 from ._python.code import PythonCode, code_now, is_python_function
 from ._python.tables import Table
-from ._specialized import specialized
+from ._specialized import SpecializedCode, specialized
 
 _bare_functions: Table[Code, Kernel] = Table(1024)
 
@@ -54,7 +54,7 @@ class Kernel(KernelBase):
 
     def specialize(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The kernel that a call with arguments of these types would run. Nothing is run."""
-        args, keywords = _links.with_stand_ins(self.__name__, args, kwargs)
+        args, keywords = _links.with_stand_ins(self.__name__, *_lazy.with_samples(args, kwargs))
         return Kernel(specialized(self._code, args, keywords), self.__doc__, self._options)
 
     def bind(self, /, **values: Any) -> Kernel:
@@ -115,11 +115,29 @@ class Kernel(KernelBase):
         # Asking a Python function's code for its definition might compile it.
         if not isinstance(code, PythonCode):
             parts.append(f"id={self.id[:16]}")
+        if isinstance(code, PythonCode | SpecializedCode):
+            parts.append(f"code={code.digest(use=False)[:16]}")
         parts += (f"{name}={value}" for name, value in sorted(self._options.items()))
         return f"<Kernel {', '.join(parts)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickling.reduce(self)
+        return _dask_pickling.reduce(self) or _pickling.reduce(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return _memory.reduce_for_hash(self, protocol) or self.__reduce__()
+
+    @property
+    def func_name(self) -> str:
+        """The name under which `joblib.Memory` keeps its results."""
+        return _memory.folder_name(self)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return "kernelcast.Kernel", self._digest, tuple(sorted(self._options.items()))
+
+    @property
+    def _digest(self) -> str:
+        """Names its code, without the options. This is a first use."""
+        return self._code.digest()
 
     def _with(self, options: TaskOptions) -> Kernel:
         return Kernel(self._code, self.__doc__, options, self._plain or self)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._code import Code
 from ._compiled import CompiledCode
 from ._errors import ArgumentError
 from ._options import task_options
@@ -43,7 +44,7 @@ def reduce(kernel: Kernel) -> tuple[Any, ...]:
     doc = kernel.__doc__
     pickled = kernel._pickled
     if pickled is None or pickled.content is not content or pickled.doc is not doc:
-        kind = _KINDS[type(kernel._code)]
+        kind = kind_of(kernel._code)
         pickled = kernel._pickled = Pickled(_token_of(kind, doc, content), kind, doc, content)
         _known.add((pickled.token, ()), kernel._with({}), len(content))
     return restore, (_FORMAT, tuple(sorted(kernel._options.items())), *pickled)
@@ -67,13 +68,21 @@ def restore(version: int, *fields: Any) -> Kernel:
     return _known.add((token, options), kernel, len(content))
 
 
-def _parse(pickled: Pickled) -> Kernel:
+def kind_of(code: Code) -> str:
+    return _KINDS[type(code)]
+
+
+def load(kind: str, doc: str | None, content: bytes) -> Kernel:
     from ._kernel import Kernel
 
+    return Kernel(_CLASSES[kind].load(content), doc)
+
+
+def _parse(pickled: Pickled) -> Kernel:
     token, kind, doc, content = pickled
     if token != _token_of(kind, doc, content):
         raise ArgumentError("this pickled kernel is damaged; pickle it again")
-    return Kernel(_CLASSES[kind].load(content), doc)
+    return load(kind, doc, content)
 
 
 def _token_of(kind: str, doc: str | None, content: bytes) -> bytes:

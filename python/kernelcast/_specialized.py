@@ -25,6 +25,15 @@ def specialized(code: Code, args: tuple[Any, ...], kwargs: Mapping[str, Any]) ->
     return SpecializedCode(resolved.specialization, None if all_are_inputs else code)
 
 
+def encode(data: tuple[Any, ...], is_python: bool, general: bytes | None) -> bytes:
+    return pickle.dumps((data, is_python, general), _PICKLE_PROTOCOL)
+
+
+def decode(content: bytes) -> tuple[tuple[Any, ...], bool, bytes | None]:
+    data, is_python, general = pickle.loads(content)
+    return data, is_python, general
+
+
 class SpecializedCode(CompiledCode):
     """Its arguments convert as a C kernel's do.
 
@@ -38,16 +47,21 @@ class SpecializedCode(CompiledCode):
 
     @classmethod
     def load(cls, content: bytes) -> SpecializedCode:
-        data, is_python, general = pickle.loads(content)
+        data, is_python, general = decode(content)
         general_class = PythonCode if is_python else CompiledCode
         return cls(from_data(*data), None if general is None else general_class.load(general))
 
     def dump(self) -> bytes:
         if self._dumped is None:
             general = None if self._general is None else self._general.dump()
-            fields = to_data(self._specialization), isinstance(self._general, PythonCode), general
-            self._dumped = pickle.dumps(fields, _PICKLE_PROTOCOL)
+            is_python = isinstance(self._general, PythonCode)
+            self._dumped = encode(to_data(self._specialization), is_python, general)
         return self._dumped
+
+    def _identity(self) -> bytes:
+        content, form, broadcasts = to_data(self._specialization)
+        general = self._general and self._general.digest()
+        return f"specialized {form!a} {broadcasts} {general} ".encode() + content
 
     def resolve(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Resolved:
         if self._general is None:

@@ -31,6 +31,7 @@ struct ProcessState {
   pid_t owner = ::getpid();
   std::shared_ptr<Toolchain> toolchain;
   std::shared_future<LocalCode> latest_build;
+  std::map<KernelId, bool> origins;
 };
 
 /// Never destroyed: a forked child has its parent's locks without the threads that hold them.
@@ -48,7 +49,8 @@ std::shared_ptr<Toolchain> current_toolchain() {
 }
 
 LocalCode content_of(const NativeCode& code) {
-  return {Bytes(read_all(code.file.get(), "a compiled kernel")), code.libraries_digest};
+  return {Bytes(read_all(code.file.get(), "a compiled kernel")), code.libraries_digest,
+          code.compiled};
 }
 
 bool is_running(const std::shared_future<LocalCode>& build) {
@@ -86,9 +88,7 @@ LocalCode compile(const Definition& definition) {
   return build.get();
 }
 
-}  // namespace
-
-LocalCode native_code_of(const Definition& definition) {
+LocalCode find_or_compile(const Definition& definition) {
   const std::shared_ptr<Toolchain> toolchain = current_toolchain();
   {
     const nb::gil_scoped_release released;
@@ -98,5 +98,15 @@ LocalCode native_code_of(const Definition& definition) {
   }
   return compile(definition);
 }
+
+}  // namespace
+
+LocalCode native_code_of(const Definition& definition) {
+  LocalCode code = find_or_compile(definition);
+  process_state().origins[definition.id] |= code.compiled;
+  return code;
+}
+
+const std::map<KernelId, bool>& code_origins() { return process_state().origins; }
 
 }  // namespace kernelcast::python

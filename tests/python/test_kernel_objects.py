@@ -192,7 +192,7 @@ def test_a_python_kernel_keeps_its_name_and_docstring():
     assert (total.__name__, total.__doc__, total.__module__) == ("total", "Adds up.", __name__)
     assert total.options(retries=1).__doc__ == "Adds up."
     assert str(inspect.signature(total)) == "(x, scale=2)"
-    assert repr(total) == "<Kernel total(x, scale=2)>"
+    assert re.fullmatch(r"<Kernel total\(x, scale=2\), code=[0-9a-f]{16}>", repr(total))
     assert kc.kernel(total) is total
 
 

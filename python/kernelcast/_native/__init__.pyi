@@ -1,4 +1,5 @@
 # ruff: noqa: F403
 from .cluster import *
 from .definitions import *
+from .host_work import *
 from .kernels import *

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 from collections.abc import Mapping
 from typing import Any
 
 from .._code import Resolved
-from .._errors import ArgumentError
+from .._errors import ArgumentError, Error
 from .._native import KernelBase, Specialization
 from . import specializing, stored
 from .arguments import Key
@@ -17,6 +18,7 @@ from .reading import Node, Reader, Reading, read_function
 from .tables import Lock, Table
 
 _freezing = Lock()
+_peeking = False  # Under `_freezing`: the reading under way is no use of the kernels it reaches.
 _by_reading: Table[Reading, PythonCode] = Table(4096)
 _by_dump: Table[bytes, PythonCode] = Table(4096)
 
@@ -49,6 +51,8 @@ class PythonCode:
         self._being_read = False
         self._stored: stored.Stored | None = None  # What it was loaded from, or last dumped.
         self._made: Table[tuple[Key, ...], Specialization] = Table(1024)
+        self._digest: str | None = None  # Once it is frozen.
+        self._unique = os.urandom(32)  # For a function that has no digest.
         self._additions = 0
         self._dump = (-1, b"")  # With the additions that it has.
         if isinstance(function, stored.Stored):
@@ -98,6 +102,25 @@ class PythonCode:
         """This is a first use of the kernel, and the values are read now."""
         return _code_for(Reader().finish(self._bound, values))
 
+    def digest(self, use: bool = True) -> str:
+        if self._digest is None:
+            if not use and self._source is not None:
+                return (self._peek() or self._unique).hex()
+            found = self._stored.function.digest if self._stored else digest(self._frozen())
+            self._digest = (found or self._unique).hex()
+        return self._digest
+
+    def _peek(self) -> bytes | None:
+        global _peeking
+        with _freezing:
+            before, _peeking = _peeking, True
+            try:
+                return digest(self._view()[1])
+            except Error:
+                return None
+            finally:
+                _peeking = before
+
     def dump(self) -> bytes:
         additions = self._additions
         if self._dump[0] == additions:
@@ -122,7 +145,8 @@ class PythonCode:
         with _freezing:
             if self._source is not None and (self._being_read or reader.shallow):
                 return reader.callee(self._source)
-        reading = self._frozen()
+            peeked = self._view()[1] if _peeking else None
+        reading = peeked or self._frozen()
         reader.size_bytes += reading.size_bytes
         return ("kernel", reading)
 

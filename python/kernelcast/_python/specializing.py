@@ -38,7 +38,7 @@ def specialize(reading: Reading, keys: tuple[Key, ...]) -> Specialization:
         with _compiling:
             if (found := _made.get(identity)) is not None:
                 return found
-            found = _compile(reading, keys, shortcut)
+            found = _compile_once(reading, keys, shortcut)
             _made.add(identity, found, reading.size_bytes + size_bytes(keys))
     found = _made.add(identity, found, reading.size_bytes + size_bytes(keys))
     churn.note_compilation((reading, *_constants(keys)))
@@ -87,6 +87,15 @@ def _recall(shortcut: bytes | None) -> Specialization | None:
         return from_data(*data) if version == _ENTRY_FORMAT else None
     except (Error, EOFError, TypeError, ValueError):
         return None
+
+
+def _compile_once(
+    reading: Reading, keys: tuple[Key, ...], shortcut: bytes | None
+) -> Specialization:
+    """Of the processes that share a cache and want the same at once, one runs Numba."""
+    if shortcut is None:
+        return _compile(reading, keys, None)
+    return _native.in_turn(shortcut, lambda: _recall(shortcut) or _compile(reading, keys, shortcut))
 
 
 def _compile(reading: Reading, keys: tuple[Key, ...], shortcut: bytes | None) -> Specialization:
