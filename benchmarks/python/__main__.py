@@ -17,6 +17,7 @@ BENCHMARKS = {
     "python-large-array": "large_array:large_array",
     "python-memoized-records": "memoized:records",
     "python-memoized-array": "memoized:array",
+    "python-dask": "on_dask:on_dask",
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,9 @@ import numpy.typing as npt
 
 from ._errors import ArgumentError
 from ._signature import BYTES, STRING, Type
+
+_MAX_RANK = 32
+_NUMBERS = frozenset((float, int, bool, complex))
 
 
 def as_array(obj: object) -> npt.NDArray[Any]:
@@ -47,10 +51,31 @@ def _hides_elements(obj: object) -> bool:
     return bool(np.frombuffer(np.ma.getmask(obj).tobytes(), np.bool_).any())
 
 
+def is_lazy(obj: Any) -> bool:
+    """Whether it is one of Dask's collections, which reading would compute."""
+    if not hasattr(type(obj), "__dask_graph__"):
+        return False
+    # One of xarray's has that method even if it is in memory.
+    return bool(sys.modules["dask"].is_dask_collection(obj)) if "dask" in sys.modules else False
+
+
+def _holds_lazy(obj: Any, depth: int = _MAX_RANK) -> bool:
+    if not isinstance(obj, list | tuple):
+        return is_lazy(obj)
+    if depth == 0 or _NUMBERS.issuperset(map(type, obj)):
+        return False
+    return any(_holds_lazy(item, depth - 1) for item in obj)
+
+
 def read_array(obj: Any) -> npt.NDArray[Any]:
     """Unlike `as_array`, this may give an array of Python objects."""
     if isinstance(obj, bytes) and not isinstance(obj, np.generic):
         return np.frombuffer(obj, np.uint8)
+    if "dask" in sys.modules and _holds_lazy(obj):
+        verb = "is" if is_lazy(obj) else "holds"
+        raise ArgumentError(
+            f"{verb} a Dask collection, which can't stay lazy here; compute it first"
+        )
     try:
         if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
             return np.from_dlpack(obj)

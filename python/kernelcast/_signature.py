@@ -38,6 +38,8 @@ class Parameter(NamedTuple):
     extents: tuple[Extent, ...] = ()  # One for each axis, or none to allow any shape.
     callee: Callee | None = None
     of_setup: bool = False
+    # What holds an output's final length. Slots count the parameters, then the returned values.
+    trim_slot: int | None = None
 
 
 class Signature(NamedTuple):

@@ -1,10 +1,12 @@
 #include "kernel_base.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <nanobind/stl/optional.h>
 
 #include "errors.hpp"
+#include "host_work.hpp"
 #include "links.hpp"
 #include "numpy.hpp"
 #include "results.hpp"
@@ -24,6 +26,38 @@ nb::tuple tuple_of(std::span<PyObject* const> items) {
   Py_ssize_t index = 0;
   for (PyObject* const item : items) PyTuple_SET_ITEM(tuple.ptr(), index++, Py_NewRef(item));
   return tuple;
+}
+
+/// Dask's collections have classes written in Python, and the arrays with which it probes a
+/// function have one element or none.
+bool may_come_from_dask(PyObject* object) {
+  if (PyArray_CheckExact(object)) {
+    PyArrayObject* const array = as_ndarray(object);
+    const std::span extents(PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array)));
+    return std::ranges::all_of(extents, [](npy_intp extent) { return extent <= 1; });
+  }
+  return PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) != 0;
+}
+
+bool may_come_from_dask(std::span<PyObject* const> positional, PyObject* keywords) {
+  bool found = std::ranges::any_of(positional, [](PyObject* o) { return may_come_from_dask(o); });
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0;
+       keywords != nullptr && PyDict_Next(keywords, &at, nullptr, &value) != 0;) {
+    found = found || may_come_from_dask(value);
+  }
+  return found && PyDict_GetItemString(PyImport_GetModuleDict(), "dask") != nullptr;
+}
+
+/// NotImplemented if the call is an ordinary one after all.
+nb::object call_for_dask(nb::handle self, nb::handle positional, nb::handle keywords) {
+  // Set without a guard, which could deadlock with the GIL.
+  static PyObject* handler = nullptr;
+  if (handler == nullptr) {
+    handler = nb::getattr(nb::module_::import_("kernelcast._lazy"), "intercept").release().ptr();
+  }
+  return nb::handle(handler)(self, positional,
+                             keywords.is_valid() ? nb::borrow(keywords) : nb::dict());
 }
 
 }  // namespace
@@ -79,7 +113,8 @@ nb::object KernelBase::call_here(nb::handle self, std::span<PyObject* const> pos
                                  nb::handle keywords) {
   try {
     const Resolved resolved = resolve(positional, keywords, false);
-    nb::object result = resolved.specialization->call(resolved.arguments, options_);
+    nb::object result = intercept(self, resolved.holder, resolved.arguments);
+    if (!result.is_valid()) result = resolved.specialization->call(resolved.arguments, options_);
     return resolved.outputs.is_valid() ? self.attr("_fill")(resolved.outputs, result) : result;
   } catch (...) {
     explain_links(code_, positional, "call");
@@ -94,9 +129,12 @@ PyObject* KernelBase::call(PyObject* self, PyObject* positional, PyObject* keywo
   try {
     KernelBase* const kernel = from(self);
     if (kernel == nullptr) throw nb::type_error("this Kernel was never initialised");
-    return kernel->call_here(self, items_of(nb::borrow<nb::tuple>(positional)), keywords)
-        .release()
-        .ptr();
+    const auto given = items_of(nb::borrow<nb::tuple>(positional));
+    if (may_come_from_dask(given, keywords)) {
+      nb::object answer = call_for_dask(self, positional, keywords);
+      if (!answer.is(nb::handle(Py_NotImplemented))) return answer.release().ptr();
+    }
+    return kernel->call_here(self, given, keywords).release().ptr();
   } catch (...) {
     return set_error_from_current_exception();
   }
@@ -139,6 +177,7 @@ void bind_kernels(nb::module_& module) {
   bind_results(module);
   Specialization::bind(module);
   KernelBase::bind(module);
+  bind_host_work(module);
 }
 
 }  // namespace kernelcast::python

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -62,7 +63,7 @@ nb::object describe_in_python(const Parameter& parameter) {
   }
   return make("Parameter", parameter.name, describe_in_python(parameter.type),
               roles.at(static_cast<std::size_t>(parameter.role)), tuple_of(parameter.extents),
-              callee, parameter.of_setup);
+              callee, parameter.of_setup, parameter.trim_slot);
 }
 
 Type type_from(nb::handle object) {

@@ -26,6 +26,19 @@ nb::object plain_result(const nb::tuple& values) {
   return values.size() == 1 ? nb::object(values[0]) : nb::object(values);
 }
 
+nb::tuple shape_of(const Specialization& self, std::size_t input, nb::handle argument) {
+  if (input >= self.inputs().size()) throw nb::index_error();
+  PyObject* const object = argument.ptr();
+  const Arguments checked(self.definition().name, self.inputs().subspan(input, 1), {&object, 1},
+                          self.broadcasts());
+  const std::size_t leading = checked.leading().empty() ? 0 : checked.leading().front();
+  const std::span extents(checked.values().front().extents,
+                          leading + self.inputs()[input].type.rank);
+  nb::list shape;
+  for (const std::int64_t extent : extents) shape.append(extent);
+  return nb::tuple(shape);
+}
+
 }  // namespace
 
 Specialization::Specialization(nb::object definition, nb::object form, bool broadcasts)
@@ -173,6 +186,7 @@ void Specialization::bind(nb::module_& module) {
       .def_ro("definition", &Specialization::definition_object_)
       .def_ro("form", &Specialization::form_)
       .def_ro("broadcasts", &Specialization::broadcasts_)
+      .def("shape_of", shape_of, nb::arg("input"), nb::arg("argument").none())
       .def("__call__", [](Specialization& self, const nb::args& arguments) {
         return self.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()}, {});
       });

@@ -15,6 +15,9 @@ class Specialization:
     def form(self) -> Form | None: ...
     @property
     def broadcasts(self) -> bool: ...
+    def shape_of(self, input: int, argument: Any) -> tuple[int, ...]:
+        """With any leading axes. It refuses what a call would refuse for this input."""
+
     def __call__(self, *arguments: Any) -> Any:
         """Runs in this process, with one argument for each input."""
 
