@@ -59,7 +59,7 @@ class MapPlan {
   /// `payload` is aligned. Throws FormatError.
   void on_value(Piece piece, Bytes payload, float run_s);
   void on_failure(Piece piece, Failure failure, float run_s);
-  /// It may take down workers, and has one chance left: so has each of its rows, alone.
+  /// Its worker was lost: it goes again in parts, and after a second loss in single rows.
   void on_suspect(Piece piece);
   /// It is to be sent again as it is.
   void on_lost(Piece piece);

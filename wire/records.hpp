@@ -48,7 +48,7 @@ enum class Outcome : std::uint8_t {
   // Only from the scheduler:
   inherited = 3,  ///< It never ran. The payload is the TaskId of the input that came to nothing.
   unwanted = 4,   ///< It ended after its client's Free, and there is no payload.
-  /// This piece of a map was on two workers that were lost. Its rows are to be sent one by one.
+  /// This piece of a map was on a worker that was lost. It is to be sent in parts.
   suspect = 5,
 };
 
