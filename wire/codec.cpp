@@ -17,6 +17,7 @@ constexpr std::size_t max_items = 8 * max_array_items;
 
 /// Adds up what arrays claim, and allocates nothing for them.
 struct ItemCounter : msgpack::null_visitor {
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): msgpack binds these statically.
   bool start_array(std::uint32_t size) {
     items += size;
     if (items > max_items) throw FormatError(fmt::format("a message has over {} items", max_items));
@@ -27,6 +28,7 @@ struct ItemCounter : msgpack::null_visitor {
     return true;
   }
   static bool start_map(std::uint32_t size) { return size == 0; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   std::size_t items = 0;
   std::size_t depth = 0;

@@ -179,7 +179,7 @@ TEST_CASE("the parts of a slow envelope count as heartbeats and are answered") {
   REQUIRE(echo.run_until([&] {
     caller.send({.envelope_bytes = 1'000'000}, "x");
     zmq::message_t message;
-    if (caller.socket.recv(message, zmq::recv_flags::dontwait)) ++answers;
+    if (caller.socket.recv(message, zmq::recv_flags::dontwait)) answers += 1;
     return answers > 2 * Silence::ticks_to_limit;
   }));
   CHECK(echo.closed == 0);
