@@ -45,6 +45,8 @@ def _private_home() -> tempfile.TemporaryDirectory[str]:
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
         # Or else a task that is sent while Ray isn't running starts it with its defaults.
         RAY_ENABLE_AUTO_CONNECT="0",
+        # Or else it kills its workers when other programs fill the host's memory.
+        RAY_memory_monitor_refresh_ms="0",
     )
     atexit.register(home.cleanup)
     return home

@@ -175,6 +175,10 @@ def _series_call(call: BlockCall, operands: Sequence[Operand]) -> list[Any]:
     import dask.dataframe as dd
     import pandas as pd
 
+    operands = [
+        o._replace(value=o.value.to_series()) if isinstance(o.value, dd.Index) else o
+        for o in operands
+    ]
     first = next(operand.value for operand in operands if operand.shape)
     parts = [_divided_like(first, call.__name__, o) if o.shape else o.value for o in operands]
     columns = {index: np.zeros(0, dtype) for index, dtype in enumerate(call.dtypes)}

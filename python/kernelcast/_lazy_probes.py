@@ -26,8 +26,8 @@ _SAMPLE_ROWS = 2
 
 
 def looks_made_up(value: Any) -> bool:
-    if type(value) is np.ndarray:
-        return value.size <= 1 and not any(value.tobytes())
+    if isinstance(value, np.ndarray):
+        return value.size <= 1 and not any(np.asarray(value).tobytes())
     pandas = sys.modules.get("pandas")
     is_frame = pandas is not None and isinstance(value, (pandas.Series, pandas.DataFrame))
     return is_frame and len(value) <= _SAMPLE_ROWS

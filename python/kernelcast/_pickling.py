@@ -50,12 +50,16 @@ def reduce(kernel: Kernel) -> tuple[Any, ...]:
     return restore, (_FORMAT, tuple(sorted(kernel._options.items())), *pickled)
 
 
-def restore(version: int, *fields: Any) -> Kernel:
-    if version != _FORMAT:
+def require_format(what: str, version: int, known: int) -> None:
+    if version != known:
         raise ArgumentError(
-            f"this kernel was pickled in format {version}, but this release reads format "
-            f"{_FORMAT}; upgrade Kernelcast"
+            f"{what} was pickled in format {version}, but this release reads format {known}; "
+            "upgrade Kernelcast"
         )
+
+
+def restore(version: int, *fields: Any) -> Kernel:
+    require_format("this kernel", version, _FORMAT)
     options, token, kind, doc, content = fields
     kernel = _known.get((token, options))
     if kernel is not None:

@@ -7,6 +7,7 @@ import textwrap
 
 import loopback
 import pytest
+from cache_watch import entries_written
 
 
 def pytest_configure(config):
@@ -24,6 +25,13 @@ def cache_dir(tmp_path_factory):
         patch.delenv("KERNELCAST_CLUSTER", raising=False)
         patch.delenv("KERNELCAST_RECONNECT_TIMEOUT", raising=False)
         yield folder / "kernelcast"
+
+
+@pytest.fixture
+def written(cache_dir):
+    """Counts the entries that any process puts in the cache during the test."""
+    with entries_written(cache_dir) as count:
+        yield count
 
 
 @pytest.fixture(scope="session")

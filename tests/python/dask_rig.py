@@ -2,8 +2,8 @@
 
 import contextlib
 
+import dask
 import pytest
-from cache_watch import entries_written
 from distributed import Client, LocalCluster
 
 CLUSTER_SETTINGS = {
@@ -16,14 +16,21 @@ CLUSTER_SETTINGS = {
     "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     "memory_limit": 0,
 }
+# Dask's own limits, of 15 to 30 s, are within reach of a loaded host.
+PATIENCE = {
+    "distributed.comm.timeouts.connect": "120s",
+    "distributed.comm.timeouts.tcp": "120s",
+    "distributed.deploy.lost-worker-timeout": "300s",
+}
 
 
 @contextlib.contextmanager
-def local_cluster(**settings):
-    """Yields a client. It is not the default one, so give `compute` a `scheduler=`."""
+def local_cluster(default=False, **settings):
+    """Yields a client. Unless it is the default one, give `compute` a `scheduler=`."""
     with (
+        dask.config.set(PATIENCE),
         LocalCluster(**CLUSTER_SETTINGS | settings) as cluster,
-        Client(cluster, set_as_default=False, timeout=120) as client,
+        Client(cluster, set_as_default=default, timeout=120) as client,
     ):
         yield client
 
@@ -31,19 +38,5 @@ def local_cluster(**settings):
 @pytest.fixture(scope="module")
 def dask_client(cache_dir):
     """The default client while its module's tests run. It has no plugin."""
-    with (
-        LocalCluster(**CLUSTER_SETTINGS) as cluster,
-        Client(cluster, timeout=120) as client,
-    ):
+    with local_cluster(default=True) as client:
         yield client
-
-
-class Stores:
-    """Counts the entries that any process puts in a cache, for as long as this object lasts."""
-
-    def __init__(self, cache_dir):
-        self._watch = entries_written(cache_dir)
-        self._count = self._watch.__enter__()
-
-    def count(self, start, ending):
-        return self._count(ending, start)

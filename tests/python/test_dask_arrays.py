@@ -1,6 +1,8 @@
 """Calling a kernel on Dask's collections: the graph that it gives, and what it refuses."""
 
 import pickle
+import platform
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -10,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from dask_rig import Stores
 
 import kernelcast as kc
 
@@ -187,13 +188,12 @@ def test_a_trimmed_output_has_an_unknown_length_and_needs_a_single_block(x):
         above(x, 0.5)
 
 
-def test_building_a_graph_compiles_no_native_code(x, cache_dir):
+def test_building_a_graph_compiles_no_native_code(x, written):
     kernel = kc.compile("double unseen(double x) { return x + 0.8125; }")
-    stores = Stores(cache_dir)
     lazy = kernel(x), x.map_blocks(kernel)
-    assert stores.count(kernel.id, ".native") == 0
+    assert written(".native", kernel.id) == 0
     np.testing.assert_array_equal(computed(lazy[0]), computed(lazy[1]))
-    assert stores.count(kernel.id, ".native") == 1
+    assert written(".native", kernel.id) == 1
 
 
 def test_names_differ_exactly_when_the_calls_do(x):
@@ -232,6 +232,25 @@ def test_series_give_a_series_with_their_index(table):
     pd.testing.assert_series_equal(computed(scaled(frame.a, frame.b.max())), wanted)
     with pytest.raises(ValueError, match="different indexes"):
         computed(scaled(frame.a, frame.b[frame.b > table.b.min()]))
+
+
+def test_an_index_counts_as_a_series(table):
+    frame = dd.from_pandas(table, npartitions=3)
+    pd.testing.assert_series_equal(computed(scaled(frame.index, 2)), table.index.to_series() * 2)
+    assert computed(scaled(frame.a, frame.index)).equals(table.a * table.index)
+
+
+def test_calls_pickled_in_the_first_format_still_load():
+    # Never make it again: it stands for the graphs that users have kept.
+    sample = Path(__file__).parent / "samples" / "lazy-calls-1.pickle"
+    on_block, on_partition = pickle.loads(sample.read_bytes())
+    restore, (version, *fields) = on_block.__reduce__()
+    with pytest.raises(kc.ArgumentError, match="upgrade Kernelcast"):
+        restore(version + 1, *fields)
+    if platform.machine() == "x86_64":
+        np.testing.assert_array_equal(on_block(np.arange(2.0)), np.float32([5, 4]), strict=True)
+        wanted = pd.DataFrame({0: np.float32([4, 3])}, [7, 8])
+        pd.testing.assert_frame_equal(on_partition(pd.Series([1.0, 2.0], [7, 8])), wanted)
 
 
 def test_a_data_frames_rows_are_a_gufuncs_arguments(table):

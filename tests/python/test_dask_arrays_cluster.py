@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from dask_rig import Stores, dask_client  # noqa: F401
+from dask_rig import dask_client  # noqa: F401
 
 import kernelcast as kc
 import kernelcast.dask
@@ -73,6 +73,7 @@ def graphs(halve, spread, rises):
     return {
         "calls": (spread(halve(x)), spreads / 2),
         "map_blocks": (x.map_blocks(halve), DATA / 2),
+        "map_blocks of a masked array": (da.ma.masked_less(x, 0).map_blocks(halve), DATA / 2),
         "map_blocks of a wrapper": (x.map_blocks(lambda block: halve(block) + 1), DATA / 2 + 1),
         "map_blocks that drops an axis": (x.map_blocks(spread, drop_axis=1), spreads),
         "map_overlap": (line.map_overlap(rises, depth=1, boundary="nearest"), steps),
@@ -161,17 +162,16 @@ def printed_by(*arguments):
     return done.stdout.splitlines()
 
 
-def test_a_gufunc_from_main_runs_on_a_dask_array(dask_client, run_script, cache_dir):  # noqa: F811
+def test_a_gufunc_from_main_runs_on_a_dask_array(dask_client, run_script, written):  # noqa: F811
     main = """
         with Client(sys.argv[1]):
             for _ in range(3):
                 print(total(x).compute().tolist())
         print(total.id)
     """
-    stores = Stores(cache_dir)
     *results, kernel_id = run_script(main, dask_client.scheduler.address, added=100)
     assert results == ["[103.0, 112.0, 121.0, 130.0]"] * 3
-    assert stores.count(kernel_id, ".native") == 1
+    assert written(".native", kernel_id) == 1
 
 
 def test_the_lazy_result_pickles_and_has_one_name_in_every_process(

@@ -13,7 +13,7 @@ import dask
 import distributed
 import numpy as np
 import pytest
-from dask_rig import Stores, dask_client, local_cluster  # noqa: F401
+from dask_rig import dask_client, local_cluster  # noqa: F401
 from distributed.protocol import ToPickle, dumps
 from waiting import wait_until
 
@@ -81,16 +81,15 @@ def task_size(client, key):
     )
 
 
-def test_a_kernel_travels_once_and_compiles_once_however_many_threads_want_it(cluster, cache_dir):
+def test_a_kernel_travels_once_and_compiles_once_however_many_threads_want_it(cluster, written):
     kernel, first = looker()
-    stores = Stores(cache_dir)
     counts = "definitions_received", "compilations", "cache_loads", "tasks_done"
     before = [totals(cluster, count) for count in counts]
     assert on_each_worker(cluster, kernel, 0, times=4) == [first] * 8
     kernelcast.dask.install(cluster)
     assert on_each_worker(cluster, kernel.options(threads=1), 0) == [first] * 2
 
-    assert stores.count(kernel.id, ".native") == 1
+    assert written(".native", kernel.id) == 1
     assert [totals(cluster, c) - b for c, b in zip(counts, before, strict=True)] == [2, 1, 1, 10]
     expected = {"id": kernel.id, "name": "look", "uploads": 1, "tasks_done": 10}
     assert entry_of(cluster, kernel.id) == expected
@@ -231,17 +230,16 @@ def test_each_new_specialization_travels_alone_and_spares_workers_numba(cluster)
     assert cluster.run(lambda: "numba" in sys.modules) == had_numba
 
 
-def test_a_kernel_that_is_typed_on_the_workers_meets_numba_once(cluster, cache_dir):
+def test_a_kernel_that_is_typed_on_the_workers_meets_numba_once(cluster, written):
     @kc.kernel
     def lessened(x):
         return x.sum() - 17
 
-    stores = Stores(cache_dir)
     array = cluster.submit(np.arange, 4)
     assert on_each_worker(cluster, lessened, array, times=2) == [-11] * 4
     entry = entry_of(cluster, lessened.specialize(np.arange(4)).id)
     assert (entry["uploads"], entry["tasks_done"]) == (1, 4)
-    assert (stores.count("", ".python"), stores.count(entry["id"], ".native")) == (1, 1)
+    assert (written(".python"), written(".native", entry["id"])) == (1, 1)
 
 
 def test_errors_reach_the_client_and_count_as_no_task_done(cluster):
@@ -283,9 +281,8 @@ def test_threads_that_submit_at_once_never_overtake_the_kernel(cluster):
     assert entry_of(cluster, kernel.id)["uploads"] == 1
 
 
-def test_another_cluster_gets_whole_kernels_until_it_has_the_plugin_too(cluster, cache_dir):
+def test_another_cluster_gets_whole_kernels_until_it_has_the_plugin_too(cluster, written):
     kernel, first = looker(20_000)
-    stores = Stores(cache_dir)
     assert cluster.submit(kernel, 0).result() == first
     with local_cluster(n_workers=1) as other:
         other.run(lambda: sys.modules.update({"kernelcast.dask._worker": None}))
@@ -308,9 +305,19 @@ def test_another_cluster_gets_whole_kernels_until_it_has_the_plugin_too(cluster,
         assert (totals(other, "definitions_received"), totals(other, "cache_loads")) == (2, 2)
         entry = entry_of(other, kernel.id)
         assert (entry["uploads"], entry["tasks_done"]) == (1, 5)
-    assert stores.count(kernel.id, ".native") == 1
+    assert written(".native", kernel.id) == 1
     with pytest.raises(kc.ClusterError, match="running Dask client"):
         kernelcast.dask.install(other)
+
+
+def test_a_worker_without_the_plugin_runs_references_and_is_left_out_of_the_status():
+    kernel, first = looker()
+    with local_cluster(n_workers=0) as client:
+        kernelcast.dask.install(client)
+        client.unregister_worker_plugin("kernelcast")
+        client.cluster.scale(1)
+        assert client.submit(kernel, 0).result() == first
+        assert kernelcast.dask.status(client)["workers"] == []
 
 
 def test_wrong_arguments_are_named(cluster):

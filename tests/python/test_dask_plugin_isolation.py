@@ -1,5 +1,6 @@
 """Dask tasks whose kernels run in runner processes."""
 
+import contextlib
 import functools
 import os
 import signal
@@ -10,7 +11,7 @@ import numba
 import numpy as np
 import psutil
 import pytest
-from dask_rig import Stores, local_cluster
+from dask_rig import local_cluster
 from waiting import wait_until
 
 import kernelcast as kc
@@ -46,7 +47,12 @@ def derived(kernel, x):
 
 
 def helpers_of(pid):
-    return [p for p in psutil.Process(pid).children(recursive=True) if "kernelcast" in p.name()]
+    helpers = []
+    for child in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "kernelcast" in child.name():
+                helpers.append(child)
+    return helpers
 
 
 def has_ended(process):
@@ -73,7 +79,7 @@ def test_a_timeout_stops_a_kernel(cluster):
         cluster.submit(nap.options(timeout=0.05, threads=64)).result(timeout=120)
 
 
-def test_results_are_those_of_a_call_in_the_process(cluster, cache_dir):
+def test_results_are_those_of_a_call_in_the_process(cluster, written):
     @kc.kernel
     @numba.guvectorize(["void(f8[:], f8[:])"], "(n)->(n)")
     def running(x, out):
@@ -94,13 +100,12 @@ def test_results_are_those_of_a_call_in_the_process(cluster, cache_dir):
         result += out
         return result
 
-    stores = Stores(cache_dir)
     before = kernelcast.dask.status(cluster)["workers"][0]["compilations"]
     x = np.arange(400_000.0).reshape(4, -1)
     lazy = running(da.from_array(x, chunks=(2, -1)))
     np.testing.assert_array_equal(lazy.compute(scheduler=cluster), x.cumsum(-1))
     np.testing.assert_array_equal(cluster.submit(fill, x[:2]).result(), 2 * x[:2].cumsum(-1))
-    assert stores.count(running.id, ".native") == 1
+    assert written(".native", running.id) == 1
     assert kernelcast.dask.status(cluster)["workers"][0]["compilations"] == before + 1
 
     assert cluster.submit(halves, (1, 2)).result() == (0.5, (2, "text"))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from distributed import Client
+from distributed import Client, get_worker
 from distributed.core import rpc
 
 from .. import _parts
@@ -65,6 +66,9 @@ def _peer_of(cluster: str) -> Any:
     for client in list(Client._instances):
         if client.status == "running" and client._scheduler_identity.get("id") == cluster:
             return client
+    # Clients go on sending references after the workers' plugin has been unregistered.
+    with contextlib.suppress(ValueError):
+        return get_worker()
     raise LookupError("this process has no worker or client of the cluster that it was sent to")
 
 

@@ -102,7 +102,9 @@ class Store:
 
     async def _status(self) -> dict[str, Any]:
         message = {"op": "kernelcast_counts"}
-        workers = await self._scheduler.broadcast(msg=message, on_error="ignore")
+        replies = await self._scheduler.broadcast(msg=message, on_error="ignore")
+        # A worker that is just joining has no plugin yet, and answers with nothing.
+        workers = filter(None, replies.values())
         kernels = [
             {
                 "id": kernel_id,
@@ -112,4 +114,4 @@ class Store:
             }
             for kernel_id, counts in self._kernels.items()
         ]
-        return {"workers": sorted(workers.values(), key=lambda w: w["name"]), "kernels": kernels}
+        return {"workers": sorted(workers, key=lambda w: w["name"]), "kernels": kernels}
