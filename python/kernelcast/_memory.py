@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ._kernel import Kernel
 
 _HASHING_PROTOCOL = 3
-_GO_BETWEENS = (__name__, "kernelcast._kernel", "joblib.func_inspect")
+_GO_BETWEENS = (__name__, "kernelcast._kernel", "joblib.func_inspect", "joblib.memory")
 
 
 def reduce_for_hash(kernel: Kernel, protocol: SupportsIndex) -> tuple[Any, ...] | None:
@@ -33,24 +33,22 @@ def reduce_for_hash(kernel: Kernel, protocol: SupportsIndex) -> tuple[Any, ...] 
 def folder_name(kernel: Kernel) -> str:
     """Where Memory keeps its results. Kernels that shared a folder would get each other's.
 
-    Memory asks as it wraps the kernel, which is no use of it, and again before each call.
+    Memory asks as it wraps the kernel, which is no use of it. The wrapper is made to ask again.
     """
-    wrapper = _calling_wrapper()
-    if wrapper is not None:
-        # A hit is a first use too, or a later miss could run other code than was recorded.
-        kernel._code.digest()
-        # The code may have changed since Memory last looked, so it must compare again.
-        wrapper._func_code_info = None
-        getattr(sys.modules["joblib.memory"], "_FUNCTION_HASHES", {}).pop(kernel, None)
+    wrapper = _wrapper_in_the_making()
+    if wrapper is not None and type(wrapper) is sys.modules["joblib.memory"].MemorizedFunc:
+        from ._memorized import MemorizedKernel
+
+        wrapper.__class__ = MemorizedKernel
     mark = hashlib.blake2b(repr(kernel).encode(errors="replace"), digest_size=16).hexdigest()
     return re.sub(r"\W", "_", kernel.__name__)[:48] + "-" + mark
 
 
-def _calling_wrapper() -> Any:
-    """The result of `Memory.cache` that is about to look for a call's result, if one asks."""
+def _wrapper_in_the_making() -> Any:
+    """The result of `Memory.cache`, if its constructor is asking."""
     frame = sys._getframe().f_back
     while frame is not None and frame.f_globals.get("__name__") in _GO_BETWEENS:
+        if frame.f_globals["__name__"] == "joblib.memory" and frame.f_code.co_name == "__init__":
+            return frame.f_locals.get("self")
         frame = frame.f_back
-    if frame is None or frame.f_globals.get("__name__") != "joblib.memory":
-        return None
-    return frame.f_locals.get("self") if frame.f_code.co_name == "_cached_call" else None
+    return None

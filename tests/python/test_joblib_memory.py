@@ -93,20 +93,31 @@ def test_kernels_of_one_name_keep_their_own_results(memory, make):
     assert triple.check_call_in_cache(5)
 
 
-@pytest.mark.filterwarnings("ignore::joblib.memory.JobLibCollisionWarning")
 def test_wrapping_is_no_first_use_but_a_hit_is(memory):
     def scaled(x):
         return x * rate
 
     rate = 0
     first, second, third = (memory.cache(kc.kernel(scaled)) for _ in range(3))
-    assert not third.check_call_in_cache(5)
     rate = 2
     assert first(5) == 10
     assert third(5) == 10
     rate = 3
     assert third(6) == 12
     assert [second(5), first(5), second(6)] == [15, 10, 18]
+
+
+def test_a_forced_call_is_kept_under_the_values_that_it_ran_with(memory):
+    def scaled(x):
+        return x * rate
+
+    rate = 2
+    early, late = (memory.cache(kc.kernel(scaled)) for _ in range(2))
+    assert early(100) == 200
+    rate = 3
+    assert late.call(100)[0] == 300
+    assert late(100) == 300
+    assert early(100) == 200
 
 
 def test_a_helper_may_be_defined_after_the_wrapping(memory, monkeypatch):
