@@ -237,9 +237,11 @@ def test_a_kernel_that_is_typed_on_the_workers_meets_numba_once(cluster, written
 
     array = cluster.submit(np.arange, 4)
     assert on_each_worker(cluster, lessened, array, times=2) == [-11] * 4
+    # Counted first: this process may have other overloads than the workers, and so its own entry.
+    assert written(".python") == 1
     entry = entry_of(cluster, lessened.specialize(np.arange(4)).id)
     assert (entry["uploads"], entry["tasks_done"]) == (1, 4)
-    assert (written(".python"), written(".native", entry["id"])) == (1, 1)
+    assert written(".native", entry["id"]) == 1
 
 
 def test_errors_reach_the_client_and_count_as_no_task_done(cluster):

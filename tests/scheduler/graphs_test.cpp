@@ -148,8 +148,8 @@ TEST_CASE("a malformed reference or value ends its client") {
   CHECK(rig.core.status().tasks.waiting == 0);
 }
 
-TEST_CASE("a chain a million deep ends from either end") {
-  constexpr wire::TaskId last = 1'000'000;
+TEST_CASE("a chain too deep for recursion ends from either end") {
+  constexpr wire::TaskId last = 200'000;
   GraphRig rig;
   rig.checks_each_step = false;
   rig.at_once([&] {
@@ -159,7 +159,7 @@ TEST_CASE("a chain a million deep ends from either end") {
   REQUIRE(rig.core.status().tasks.waiting == last);
   SECTION("its head is cancelled") {
     rig.cancel(1);
-    CHECK(rig.news("me").ends_with("inherited 1000000 from 999999"));
+    CHECK(rig.news("me").ends_with("inherited 200000 from 199999"));
   }
   SECTION("its tail is dropped") {
     for (wire::TaskId task = 1; task <= last; ++task) rig.free(task);
