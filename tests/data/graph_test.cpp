@@ -16,9 +16,11 @@ TEST_CASE_METHOD(Rig, "intermediate results don't visit the client") {
   const auto total = client.submit(define_sum(client), value);
   value = {};
 
-  // Without a data port, all that a worker gives the client passes the client's meter.
-  join({.name = "a", .flags = {"--listen", "none"}});
-  join({.name = "b", .flags = {"--listen", "none"}});
+  // Without a data port, all that a worker gives the client passes the client's meter. So would
+  // the statuses that `join` asks for, so the client asks once, for the scheduler to catch up.
+  REQUIRE(client.status().tasks.waiting == 52);
+  network.add_worker({.name = "a", .flags = {"--listen", "none"}});
+  network.add_worker({.name = "b", .flags = {"--listen", "none"}});
   CHECK(result_of(total) == ramp_sum(50, count));
   CHECK(link.from_scheduler() < value_bytes);
   CHECK(link.to_scheduler() < value_bytes);
