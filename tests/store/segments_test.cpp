@@ -118,6 +118,7 @@ TEST_CASE("Neither a reader nor the maker can change a blob") {
   CHECK(is_all(mapped.span(), 'a'));
 }
 
+#ifndef __SANITIZE_THREAD__  // Its shadow of what is read counts as private memory.
 TEST_CASE("A private mapping copies only the pages that are written") {
   const Blob blob = blob_of(32 * mib, 'a');
   const std::size_t before = private_bytes();
@@ -126,6 +127,7 @@ TEST_CASE("A private mapping copies only the pages that are written") {
   own.get()[5] = std::byte{'b'};
   CHECK(private_bytes() < before + (8 * mib));
 }
+#endif
 
 TEST_CASE("A file that is shorter than its value is no blob") {
   CHECK_THROWS_AS(Blob(memory_file("short"), 1), FormatError);
