@@ -107,8 +107,8 @@ void find_blocked(Client& client, Findings& findings) {
 
 /// A queue that moves is what a cluster is for, so only a client whose tasks all stand still hears
 /// of busy slots.
-bool is_worth_telling(const Client& client, Cause cause) {
-  return cause != Cause::busy || client.load_ns == 0;
+bool is_worth_telling(const Client& client, Cause cause, bool has_moved) {
+  return cause != Cause::busy || (client.load_ns == 0 && !has_moved);
 }
 
 void report_to(State& state, Client& client) {
@@ -116,17 +116,17 @@ void report_to(State& state, Client& client) {
   client.still_looks = has_moved ? 0 : client.still_looks + 1;
   Findings findings;
   find_queued(state, client, findings);
-  // That takes a pass over all tasks, so with many it is done ever more rarely, and only while
-  // none ends.
+  // Inputs are a cause only while no task ends. Looking takes a pass over all tasks, so with many
+  // it is done ever more rarely.
   const auto looks = static_cast<std::uint64_t>(client.still_looks);
-  if (client.tasks.size() <= few_tasks || (looks >= 4 && std::has_single_bit(looks))) {
+  if (!has_moved &&
+      (client.tasks.size() <= few_tasks || (looks >= 4 && std::has_single_bit(looks)))) {
     find_blocked(client, findings);
   }
 
   for (const auto& [key, finding] : findings) {
     const auto cause = static_cast<Cause>(key.second);
-    if (state.now - finding.since < patience || !is_worth_telling(client, cause) ||
-        ((cause == Cause::busy || cause == Cause::input) && has_moved)) {
+    if (state.now - finding.since < patience || !is_worth_telling(client, cause, has_moved)) {
       continue;
     }
     if (client.told_delays.insert(key).second) {
