@@ -7,6 +7,8 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
+from ._dask_pickling import module_of
+
 if TYPE_CHECKING:
     from ._kernel import Kernel
 
@@ -22,7 +24,7 @@ def reduce_for_hash(kernel: Kernel, protocol: SupportsIndex) -> tuple[Any, ...] 
     if protocol != _HASHING_PROTOCOL or "joblib.hashing" not in sys.modules:
         return None
     caller = sys._getframe(1).f_back
-    if caller is None or caller.f_globals.get("__name__") != "pickle":
+    if caller is None or module_of(caller) != "pickle":
         return None
     if not isinstance(caller.f_locals.get("self"), sys.modules["joblib.hashing"].Hasher):
         return None
@@ -47,8 +49,8 @@ def folder_name(kernel: Kernel) -> str:
 def _wrapper_in_the_making() -> Any:
     """The result of `Memory.cache`, if its constructor is asking."""
     frame = sys._getframe().f_back
-    while frame is not None and frame.f_globals.get("__name__") in _GO_BETWEENS:
-        if frame.f_globals["__name__"] == "joblib.memory" and frame.f_code.co_name == "__init__":
+    while frame is not None and module_of(frame) in _GO_BETWEENS:
+        if module_of(frame) == "joblib.memory" and frame.f_code.co_name == "__init__":
             return frame.f_locals.get("self")
         frame = frame.f_back
     return None
