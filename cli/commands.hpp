@@ -18,6 +18,15 @@ enum class Exit : std::uint8_t {
   unreachable = 3,
 };
 
+struct SlurmRequest {
+  std::optional<std::uint32_t> workers;
+  std::optional<std::uint32_t> max_workers;
+  std::optional<std::string> idle_timeout;
+  std::vector<std::string> worker_options;
+  std::vector<std::string> sbatch_options;  ///< What follows `--`, exactly as typed.
+  bool foreground = false;
+};
+
 /// A parsed command line. Each command reads the members that it has flags for.
 struct Request {
   std::optional<std::string> cluster_file;
@@ -37,6 +46,9 @@ struct Request {
   std::optional<std::string> job;
   std::optional<std::string> cache_dir;
   std::optional<std::string> max_size;
+  bool watch = false;
+  std::optional<std::string> seconds;  ///< How long `trace` records.
+  SlurmRequest slurm;
 };
 
 Exit compile_command(const Request& request);
@@ -47,6 +59,9 @@ Exit publish_command(const Request& request);
 Exit explain_command(const Request& request);
 Exit cache_command(const Request& request);
 Exit status_command(const Request& request);
+Exit trace_command(const Request& request);
+Exit doctor_command(const Request& request);
+Exit slurm_command(const Request& request);
 Exit stop_command(const Request& request);
 
 }  // namespace kernelcast::cli

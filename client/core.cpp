@@ -56,6 +56,7 @@ void Core::on_message(wire::Received& received, Time now) {
                         [&](wire::Explanation& reply) { on_reply(reply.request, reply); },
                         [&](wire::StatusReply& reply) { on_reply(reply.request, reply); },
                         [&](wire::JobReply& reply) { on_reply(reply.request, reply); },
+                        [&](wire::ActivityReply& reply) { on_reply(reply.request, reply); },
                         [&](wire::Waiting& waiting) {
                           const wire::Delay& delay = waiting.delay;
                           log::warning("{}: {} not started after {:.0f} s: {}", delay.kernel,

@@ -7,7 +7,7 @@
 
 namespace kernelcast::wire {
 
-constexpr std::uint8_t protocol_version = 3;
+constexpr std::uint8_t protocol_version = 4;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
