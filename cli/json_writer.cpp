@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "cli/numbers.hpp"
-#include "cli/text.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast::cli {
@@ -65,28 +64,6 @@ const std::byte* append_array(std::string& out, const Element& element,
 }
 
 }  // namespace
-
-void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  while (!text.empty()) {
-    const char32_t character = take_character(text);
-    if (character == '\n') {
-      out += "\\n";
-    } else if (character < 0x20 || (character >= 0x7F && character < 0xA0)) {
-      out += fmt::format("\\u{:04x}", static_cast<unsigned>(character));
-    } else {
-      if (character == '"' || character == '\\') out += '\\';
-      append_utf8(out, character);
-    }
-  }
-  out += '"';
-}
-
-std::string json_string(std::string_view text) {
-  std::string out;
-  append_json_string(out, text);
-  return out;
-}
 
 void append_json(std::string& out, const Type& type, ValueView value) {
   if (type.is_string()) {

@@ -6,13 +6,10 @@
 
 #include <kernelcast/types.hpp>
 
+#include "support/escapes.hpp"
 #include "wire/value.hpp"
 
 namespace kernelcast::cli {
-
-/// Bytes that aren't UTF-8 become U+FFFD, and every control character is escaped.
-void append_json_string(std::string& out, std::string_view text);
-std::string json_string(std::string_view text);
 
 /// Arrays and bytes are lists, structs are objects, and a complex number is {"real", "imag"}. JSON
 /// has no NaN or infinities, so they are the strings "NaN", "Infinity" and "-Infinity".

@@ -16,13 +16,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr char32_t replacement = 0xFFFD;
-
-/// Whether `take_character` gave `character` for a stray byte.
-bool is_stray(char32_t character, std::size_t length) {
-  return character == replacement && length == 1;
-}
-
 std::string to_utf8(std::string_view content, const char* encoding, std::string_view name) {
   iconv_t opened = ::iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
@@ -43,49 +36,7 @@ std::string to_utf8(std::string_view content, const char* encoding, std::string_
   return text;
 }
 
-bool steers_terminal(char32_t character) {
-  const bool control = character < 0x20 || (character >= 0x7F && character < 0xA0);
-  const bool reorders =
-      (character >= 0x202A && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
-  return control || reorders;
-}
-
 }  // namespace
-
-char32_t take_character(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const std::size_t length = first < 0x80 ? 1 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
-  char32_t character = length == 1 ? first : first & (0x7FU >> length);
-  bool valid = length <= text.size() && (first < 0x80 || (first >= 0xC0 && first < 0xF8));
-  for (std::size_t index = 1; valid && index < length; ++index) {
-    const auto next = static_cast<unsigned char>(text[index]);
-    valid = (next & 0xC0) == 0x80;
-    character = (character << 6) | (next & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  valid = valid && character >= least[length] && character <= 0x10FFFF &&
-          (character < 0xD800 || character > 0xDFFF);
-  text.remove_prefix(valid ? length : 1);
-  return valid ? character : replacement;
-}
-
-void append_utf8(std::string& out, char32_t character) {
-  const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  constexpr std::array<char32_t, 4> lead{0, 0xC0, 0xE0, 0xF0};
-  out += static_cast<char>(lead[more] | (character >> (6 * more)));
-  for (int index = more - 1; index >= 0; --index) {
-    out += static_cast<char>(0x80 | ((character >> (6 * index)) & 0x3F));
-  }
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t before = text.size();
-    const char32_t character = take_character(text);
-    if (is_stray(character, before - text.size())) return false;
-  }
-  return true;
-}
 
 DecodedText decode_text(std::string_view content, std::string_view name) {
   if (content.starts_with("PK\x03\x04") || content.starts_with("\xD0\xCF\x11\xE0")) {
@@ -141,23 +92,6 @@ std::string lower_case(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return lower;
-}
-
-std::string printable(std::string_view text, std::string_view kept) {
-  std::string out;
-  while (!text.empty()) {
-    const std::string_view before = text;
-    const char32_t character = take_character(text);
-    const std::string_view bytes = before.substr(0, before.size() - text.size());
-    if (is_stray(character, bytes.size()) ||
-        (steers_terminal(character) && kept.find(bytes) == std::string_view::npos)) {
-      for (const char byte : bytes)
-        out += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
-    } else {
-      out += bytes;
-    }
-  }
-  return out;
 }
 
 std::string in_quotes(std::string_view text) {

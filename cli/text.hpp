@@ -4,15 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "support/escapes.hpp"
+
 namespace kernelcast::cli {
 
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
-/// Takes the first character off `text`, which isn't empty. A byte that starts no valid UTF-8
-/// sequence is taken alone, and gives U+FFFD.
-char32_t take_character(std::string_view& text);
-void append_utf8(std::string& out, char32_t character);
-bool is_utf8(std::string_view text);
 
 struct DecodedText {
   std::string text;
@@ -27,9 +23,6 @@ DecodedText decode_text(std::string_view content, std::string_view name);
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// With escapes for what could steer a terminal: control characters, but for those in `kept`, and
-/// bytes that aren't UTF-8.
-std::string printable(std::string_view text, std::string_view kept = {});
 /// For a message: printable, in quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 /// "1 row" or "3 rows".

@@ -1,7 +1,6 @@
 #include "worker/output_reader.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <random>
 
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "support/failure.hpp"
+#include "support/log_form.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -44,9 +44,8 @@ bool OutputReader::read() {
 }
 
 void OutputReader::pass_on(std::string_view text) {
-  text = text.substr(0, most_passed_on_bytes - passed_on_bytes_);
-  passed_on_bytes_ += text.size();
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  if (passed_on_bytes_ >= most_passed_on_bytes) return;
+  passed_on_bytes_ += log::pass_on(text.substr(0, most_passed_on_bytes - passed_on_bytes_));
 }
 
 void OutputReader::sort(std::string_view text) {

@@ -29,6 +29,14 @@ namespace {
 using mailbox::Cause;
 using mailbox::Ending;
 
+constexpr std::string_view help = R"(Runs kernels for kernelcast-worker, which starts it.
+Usage: kernelcast-runner --version | --help
+
+Examples:
+  kernelcast-runner --version     # must be the worker's version
+  kernelcast doctor               # checks that it runs a kernel
+)";
+
 class Runner {
  public:
   explicit Runner(std::size_t spare_bytes) : segments_(spare_bytes / 2), inputs_(spare_bytes / 2) {
@@ -194,8 +202,8 @@ int main(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
   if (argc != 7 || first != "--parent") {
     fmt::print("kernelcast-runner {}\n", version());
-    if (first != "--version") fmt::print("Runs kernels for kernelcast-worker, which starts it.\n");
-    return first == "--version" || first == "--help" ? 0 : 2;
+    if (first != "--version") fmt::print("{}", worker::help);
+    return first == "--version" || first == "--help" || first == "-h" ? 0 : 2;
   }
   follow_parent(static_cast<pid_t>(std::strtol(argv[2], nullptr, 10)), SIGKILL);
   try {

@@ -32,6 +32,14 @@ namespace {
 
 namespace protocol = compiler_protocol;
 
+constexpr std::string_view help = R"(Compiles kernels for clients and workers, which start it.
+Usage: kernelcast-compiler --version | --help
+
+Examples:
+  kernelcast-compiler --version   # also shows that LLVM's libraries load
+  kernelcast compile add.c        # compiles a kernel with it
+)";
+
 // LLVM keeps a little of every compilation, so a helper is replaced once it reaches either limit.
 constexpr int max_requests = 1000;
 constexpr std::size_t max_private_bytes = std::size_t{256} << 20;
@@ -119,6 +127,10 @@ void serve(pid_t owner) {
 int run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == "--version") {
     fmt::print("{} {} (LLVM {})\n", protocol::program, version(), LLVM_VERSION_STRING);
+    return EXIT_SUCCESS;
+  }
+  if (arguments.size() == 1 && (arguments[0] == "--help" || arguments[0] == "-h")) {
+    fmt::print("{}", help);
     return EXIT_SUCCESS;
   }
   if (arguments.size() != 3 || arguments[0] != "--serve") {

@@ -98,13 +98,12 @@ TEST_CASE("no value makes invalid JSON") {
   const std::string json = as_json("[nan, inf, -inf, -0, 1e300]", reals);
   CHECK(json == R"(["NaN", "Infinity", "-Infinity", -0.0, 1e+300])");
   CHECK(as_json(json, reals) == json);
-  CHECK(nlohmann::json::parse(cli::json_string("a\"\\\n\x01 \xC3\xA9 \xFF\xED\xA0")) ==
+  CHECK(nlohmann::json::parse(json_string("a\"\\\n\x01 \xC3\xA9 \xFF\xED\xA0")) ==
         "a\"\\\n\x01 \xC3\xA9 \uFFFD\uFFFD\uFFFD");
 }
 
 TEST_CASE("printable text holds nothing that steers a terminal") {
-  CHECK(cli::printable("\x1B[2Jcaf\xC3\xA9\xC2\x9B\x9B\n") ==
-        "\\x1b[2Jcaf\xC3\xA9\\xc2\\x9b\\x9b\\x0a");
+  CHECK(printable("\x1B[2Jcaf\xC3\xA9\xC2\x9B\x9B\n") == "\\x1b[2Jcaf\xC3\xA9\\xc2\\x9b\\x9b\\x0a");
 }
 
 }  // namespace
