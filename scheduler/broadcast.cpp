@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "kernel_registry/limits.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/tasks.hpp"
 
 namespace kernelcast::scheduler {
@@ -94,6 +95,7 @@ void settle(State& state, Worker& worker, Kernel& kernel, KernelState outcome,
   holding = {outcome, holding.sent, state.now, reason, libraries};
   kernel.libraries.reset();
   if (!holding.refused()) return;
+  record_failure(state, activity::Cause::compilation, &kernel, &worker, reason);
   ++kernel.refusals;
   if (outcome == KernelState::interrupted &&
       std::ranges::count(kernel.to_remind, worker.peer) == 0) {

@@ -7,6 +7,7 @@
 
 #include "scheduler/broadcast.hpp"
 #include "scheduler/delays.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/holds.hpp"
 #include "wire/names.hpp"
 
@@ -20,7 +21,10 @@ constexpr std::chrono::seconds upload_patience(5);
 Kernel& take_hold(State& state, const wire::Identity& identity) {
   const auto [entry, is_new] = state.kernels.try_emplace(identity.id.hex());
   Kernel& kernel = entry->second;
-  if (is_new) kernel.identity = identity;
+  if (is_new) {
+    kernel.identity = identity;
+    record_arrival(state, kernel);
+  }
   if (identity.names_checksum != kernel.identity.names_checksum) kernel.labels_conflict = true;
   hold(state, kernel);
   return kernel;
@@ -211,6 +215,7 @@ void add_publication(State& state, Publication publication) {
 void erase_expired_kernels(State& state) {
   while (Kernel* kernel = next_expired(state)) {
     withdraw(state, *kernel);
+    record_departure(state, *kernel);
     state.kernels.erase(kernel->identity.id.hex());
   }
 }

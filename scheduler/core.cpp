@@ -8,13 +8,16 @@
 #include "scheduler/digests.hpp"
 #include "scheduler/dispatch.hpp"
 #include "scheduler/drain.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/members.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/probes.hpp"
 #include "scheduler/recovery.hpp"
 #include "scheduler/remnants.hpp"
+#include "scheduler/report.hpp"
 #include "scheduler/settle.hpp"
 #include "scheduler/tasks.hpp"
+#include "scheduler/timeline.hpp"
 #include "scheduler/transfers.hpp"
 #include "scheduler/values.hpp"
 #include "support/overloaded.hpp"
@@ -36,7 +39,7 @@ Core::Core(Archive& archive, Storage& storage, std::vector<Publication> publishe
 }
 
 void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   // Nothing wakes an idle scheduler to expire a kernel, so it happens before anyone can ask.
   erase_expired_kernels(state_);
   for (ByteReader reader(envelope.span()); !reader.done() && !stopped_;) {
@@ -88,6 +91,11 @@ void Core::on_client_message(Client& client, const wire::Message& message, const
           [&](const wire::StatusRequest& request) {
             state_.mail[client.peer].add(wire::StatusReply{request.request, status()});
           },
+          [&](const wire::ActivityRequest& request) {
+            const auto report =
+                report_activity(state_, activity::decode_query(request.body.span()));
+            state_.mail[client.peer].add(wire::ActivityReply{request.request, encode(report)});
+          },
           [&](const wire::JobRequest& request) {
             job_requests_.emplace_back(client.peer, request);
           },
@@ -117,6 +125,7 @@ void Core::on_worker_message(Worker& worker, const wire::Message& message, const
           [&](const wire::Hashed& hashed) {
             on_digest(state_, worker.peer, hashed.value, hashed.content);
           },
+          [&](const wire::Spans& spans) { on_spans(state_, worker, spans); },
           [&](const wire::DepotReport& report) { worker.depot = report.counts; },
           [&](const wire::KernelReport& report) { on_kernel_report(state_, worker, report); },
           [&](const auto& /*other*/) { wire::throw_unexpected(message); }},
@@ -124,30 +133,30 @@ void Core::on_worker_message(Worker& worker, const wire::Message& message, const
 }
 
 void Core::on_closed(PeerId peer, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   remove_member(state_, peer, Departure::lost);
 }
 
 void Core::on_pushed(ValueId value, std::uint64_t size_bytes, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   scheduler::on_pushed(state_, value, size_bytes);
   settle(state_);
 }
 
 void Core::on_hashed(ValueId value, const std::optional<Digest>& content, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   on_digest(state_, own_depot, value, content);
   settle(state_);
 }
 
 void Core::on_recalled(const Digest& call, const std::optional<Packed>& results, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   scheduler::on_recalled(state_, call, results);
   settle(state_);
 }
 
 void Core::on_kept(const Digest& call, Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   scheduler::on_kept(state_, call);
   settle(state_);
 }
@@ -166,7 +175,7 @@ void Core::stop() {
 }
 
 std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
-  state_.now = now;
+  pass_time(state_, now);
   if (!stopped_) {
     erase_expired_kernels(state_);
     chase_uploads(state_);
@@ -196,19 +205,22 @@ std::optional<Time> Core::wake_time() const {
   return first;
 }
 
+activity::Report Core::activity(const activity::Query& query, Time now) {
+  pass_time(state_, now);
+  return report_activity(state_, query);
+}
+
 Status Core::status() const {
-  Status status{.tasks = {.done = state_.tasks_done, .failed = state_.tasks_failed},
+  const activity::Totals totals = totals_of(state_);
+  Status status{.tasks = {totals.waiting, totals.running, totals.done, totals.failed},
                 .values = values_of(state_.storage->counts()),
                 .memoized = state_.tasks_memoized};
-  for (const auto& [peer, client] : state_.clients) status.tasks.waiting += client.tasks.size();
+
   for (const auto& [peer, worker] : state_.workers) {
     status.workers.push_back({worker.hello.name, worker.hello.cpu, worker.hello.slots,
                               worker.counts.definitions_received, worker.counts.compilations,
                               worker.counts.cache_loads, worker.tasks_done,
                               values_of(worker.depot)});
-    const std::size_t running = std::min<std::size_t>(worker.tasks.size(), worker.hello.slots);
-    status.tasks.running += running;
-    status.tasks.waiting -= running;
   }
   for (const auto& [id, kernel] : state_.kernels) {
     if (kernel.body.empty()) continue;

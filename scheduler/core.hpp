@@ -51,6 +51,10 @@ class Core {
   [[nodiscard]] std::optional<Time> wake_time() const;
 
   [[nodiscard]] Status status() const;
+  /// Leaves nothing to send, so `take_mail` needn't follow.
+  wire::activity::Report activity(const wire::activity::Query& query, Time now);
+  /// For reports to pass on.
+  void set_dashboard_link(std::string link) { state_.history.dashboard_link = std::move(link); }
   [[nodiscard]] const State& state() const { return state_; }
 
  private:

@@ -1,6 +1,7 @@
 #include "scheduler/endings.hpp"
 
 #include "scheduler/graph.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/recovery.hpp"
 #include "scheduler/transfers.hpp"
@@ -65,6 +66,7 @@ void end_without_value(State& state, Task& task, const wire::Results& head,
     state.mail[task.lane->client->peer].add(head, result);
     if (result.outcome == wire::Outcome::failure || result.outcome == wire::Outcome::inherited) {
       ++state.tasks_failed;
+      ++task.lane->kernel->record->counts.failed;
     }
   }
   cancel_task(state, task);
@@ -79,6 +81,7 @@ Failure failure_in(const wire::ResultRecord& result) {
 }
 
 void fail_task(State& state, Task& task, const Failure& failure) {
+  record_failure(state, cause_of(failure.kind), task.lane->kernel, nullptr, failure.message);
   Buffer payload;
   wire::encode_failure(payload, failure);
   end_here(state, task, wire::Outcome::failure, payload.span());

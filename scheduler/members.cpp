@@ -8,6 +8,7 @@
 #include "scheduler/catalogue.hpp"
 #include "scheduler/drain.hpp"
 #include "scheduler/graph.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/probes.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/remnants.hpp"
@@ -60,6 +61,7 @@ void retire(State& state, Worker& worker, const Charges& charges = {}) {
 
 void remove_worker(State& state, Worker& worker, Departure departure) {
   const PeerId peer = worker.peer;
+  record_departure(state, worker, departure == Departure::lost && state.workers.contains(peer));
   const Charges charges = departure == Departure::lost ? charges_for(worker) : Charges();
   for (Value* value : values_at(worker)) forget_copy(state, *value, worker);
   if (state.workers.contains(peer)) retire(state, worker, charges);
@@ -124,6 +126,7 @@ void add_worker(State& state, PeerId peer, const wire::WorkerHello& hello) {
   Worker& worker = state.workers[peer];
   worker.peer = peer;
   worker.hello = hello;
+  record_arrival(state, worker);
   const std::vector<wire::Remnant> remnants = std::exchange(worker.hello.remnants, {});
   state.slots += hello.slots;
   state.mail[peer].add(welcome_of(state));

@@ -1,5 +1,6 @@
 #include "scheduler/queues.hpp"
 
+#include "scheduler/history.hpp"
 #include "scheduler/holds.hpp"
 #include "scheduler/memoize.hpp"
 
@@ -103,6 +104,7 @@ Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOpti
     if (home.kind == Home::Kind::memo) ++state.memo_lanes;
     ++kernel.lanes;
     hold(state, kernel);
+    record_use(state, kernel);
     kernel.ran_while_held = true;
     kernel.had_threads = kernel.had_threads || options.threads > 1;
   }
@@ -200,6 +202,7 @@ void erase_task(State& state, Task& task) {
   if (task.result != nullptr) task.result->maker = nullptr;
   if (!task.is_redo()) client.window_used_bytes -= wire::window_cost_bytes(task.arguments.size());
   client.moved = true;
+  --lane.kernel->record->unfinished;
   client.tasks.erase(task.id);
   if (--lane.unfinished == 0) file_lane(state, lane);
 }

@@ -5,6 +5,7 @@
 #include "scheduler/digests.hpp"
 #include "scheduler/endings.hpp"
 #include "scheduler/graph.hpp"
+#include "scheduler/history.hpp"
 #include "scheduler/memoize.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/recovery.hpp"
@@ -24,6 +25,7 @@ void fill_task(const State& state, Task& task, Lane& lane, const wire::TaskRecor
   task.arguments = records.slice(record.arguments);
   task.arrived = state.now;
   task.rows = record.rows;
+  ++lane.kernel->record->unfinished;
   ++lane.unfinished;
 }
 
@@ -94,6 +96,7 @@ Task* current_attempt(Client& client, const Worker& worker, TaskId id, std::uint
 
 void count_result(State& state, Worker& worker, const Task& task,
                   const wire::ResultRecord& result) {
+  record_run(state, worker, task, result);
   Kernel& kernel = *task.lane->kernel;
   const bool succeeded = result.outcome != wire::Outcome::failure;
   if (succeeded) {
@@ -129,10 +132,11 @@ bool try_again(State& state, Task& task, const Failure& failure,
                std::map<Kernel*, std::string>& unloadable) {
   if (failure.kind == FailureKind::compile) {
     unloadable[task.lane->kernel] = failure.message;
-  } else if (failure.kind == FailureKind::crashed && task.crashes < task.lane->options.retries) {
-    ++task.crashes;
   } else {
-    return false;
+    record_failure(state, cause_of(failure.kind), task.lane->kernel, task.worker, failure.message);
+    if (failure.kind != FailureKind::crashed || task.crashes >= task.lane->options.retries)
+      return false;
+    ++task.crashes;
   }
   requeue_task(state, task);
   return true;
