@@ -1,10 +1,9 @@
 // `kernelcast cache`: shows, verifies and prunes this host's cache.
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <iterator>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
 #include "cli/json_writer.hpp"
@@ -22,13 +21,6 @@ namespace fs = std::filesystem;
 
 std::string entries_in_words(std::size_t count) {
   return fmt::format("{} {}", count, count == 1 ? "entry" : "entries");
-}
-
-std::string local_time(std::time_t seconds) {
-  std::tm parts{};
-  std::array<char, 32> text{};
-  if (::localtime_r(&seconds, &parts) == nullptr) return "?";
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
 std::string json_of_entry(const ListedEntry& entry) {

@@ -1,6 +1,6 @@
 // `kernelcast explain`: why a kernel last compiled, where it is loaded, and why tasks wait.
-#include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/aligned.hpp"
 #include "cli/cluster.hpp"
@@ -20,11 +20,6 @@ struct Findings {
   std::vector<NativeEntry> cached;
   std::optional<wire::Explanation> cluster;
 };
-
-std::string time_of(std::int64_t since_1970_s) {
-  return fmt::format("{:%Y-%m-%d %H:%M:%S} UTC",
-                     fmt::gmtime(static_cast<std::time_t>(since_1970_s)));
-}
 
 const char* word_for(std::optional<wire::KernelState> state) {
   if (!state) return "absent";
@@ -64,7 +59,7 @@ std::string text_of(const Findings& findings) {
   std::string text = printable(definition.name + describe(definition.signature)) + "\nID " +
                      definition.id.hex() + "\n\n";
   if (const auto& history = findings.kernel.history()) {
-    text += fmt::format("Its source was last compiled at {}:\n", time_of(history->when_s));
+    text += fmt::format("Its source was last compiled at {}:\n", local_time(history->when_s));
     for (const std::string& reason : history->reasons) text += "  " + printable(reason) + '\n';
     if (history->previous_id) {
       text += *history->previous_id == definition.id
@@ -77,7 +72,7 @@ std::string text_of(const Findings& findings) {
                                   : "This host's cache has native code for it:\n";
   for (const NativeEntry& entry : findings.cached) {
     text += fmt::format("  for {}, compiled at {}: {}\n", printable(entry.cpu),
-                        time_of(entry.compiled_s), printable(entry.reason));
+                        local_time(entry.compiled_s), printable(entry.reason));
   }
   return text + '\n' +
          (findings.cluster ? cluster_text(*findings.cluster) : "No cluster is named.\n");

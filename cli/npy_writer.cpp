@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/json_writer.hpp"
 #include "cli/npy_reader.hpp"

@@ -1,6 +1,7 @@
 #include "client/declared_call.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace kernelcast::detail {
 namespace {

@@ -1,6 +1,7 @@
 #include "client/registry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernel_registry/signature_codec.hpp"
 #include "wire/limits.hpp"

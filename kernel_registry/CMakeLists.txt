@@ -8,3 +8,10 @@ if(NOT llvm_version)
 endif()
 set_source_files_properties(build_facts.cpp PROPERTIES COMPILE_DEFINITIONS
   "KERNELCAST_LLVM_VERSION=\"${llvm_version}\"")
+
+get_directory_property(llvm_programs DIRECTORY compiler DEFINITION llvm_programs)
+cmake_path(GET llvm_programs PARENT_PATH llvm_prefix)
+if(IS_DIRECTORY ${llvm_prefix}/conda-meta)
+  set_source_files_properties(conda_prefix.cpp PROPERTIES COMPILE_DEFINITIONS
+    "KERNELCAST_CONDA_PREFIX=\"${llvm_prefix}\"")
+endif()

@@ -15,6 +15,7 @@
 #include <unwind.h>
 
 #include "kernel_registry/line_table.hpp"
+#include "support/system_calls.hpp"
 
 namespace kernelcast {
 namespace {
@@ -123,10 +124,10 @@ void note_site(const siginfo_t& signal, ucontext_t& context) {
 void on_fatal_signal(int number, siginfo_t* signal, void* context) {
   if (::getpid() == watch.process) {
     pid_t first_thread = 0;
-    if (watch.crashed_thread.compare_exchange_strong(first_thread, ::gettid())) {
+    if (watch.crashed_thread.compare_exchange_strong(first_thread, thread_id())) {
       watch.first_signal = number;
       note_site(*signal, *static_cast<ucontext_t*>(context));
-    } else if (first_thread == ::gettid()) {
+    } else if (first_thread == thread_id()) {
       // Unwinding a damaged stack has crashed in turn.
       number = watch.first_signal;
     } else {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernel_registry/extent.hpp"
 #include "wire/list.hpp"

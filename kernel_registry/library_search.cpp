@@ -8,12 +8,14 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <unistd.h>
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/conda_prefix.hpp"
 #include "kernel_registry/system_formats.hpp"
 #include "support/files.hpp"
 
@@ -104,6 +106,7 @@ bool LibrarySearch::find(const std::string& file_name, const Accept& accept) {
            (any_version && offer_versions(files_in(folder), file_name, accept));
   };
   if (std::ranges::any_of(folders_from_environment(), in_folder)) return true;
+  if (const auto conda = conda_folder("lib"); !conda.empty() && in_folder(conda)) return true;
   if (!cached_) cached_ = read_loader_cache();
   const auto is_named = [&](const std::string& path) {
     return file_name_in(path) == file_name && accept(path);
@@ -114,8 +117,10 @@ bool LibrarySearch::find(const std::string& file_name, const Accept& accept) {
 }
 
 std::string LibrarySearch::places() {
-  return fmt::format("LD_LIBRARY_PATH ({}), {} or {}", fmt::join(folders_from_environment(), ":"),
-                     cache_path, fmt::join(system_folders(), ", "));
+  const std::string conda = conda_folder("lib");
+  return fmt::format("LD_LIBRARY_PATH ({}), {}{} or {}", fmt::join(folders_from_environment(), ":"),
+                     conda.empty() ? "" : conda + ", ", cache_path,
+                     fmt::join(system_folders(), ", "));
 }
 
 }  // namespace kernelcast

@@ -9,6 +9,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "scheduler/core.hpp"
 #include "scheduler/depot_storage.hpp"
@@ -31,7 +32,7 @@ bool is_depot_hello(const Bytes& envelope) {
 class Shell final : wire::Server::Listener {
  public:
   explicit Shell(const Options& options)
-      : signals_(io_, SIGINT, SIGTERM),
+      : signals_(io_, SIGINT, SIGTERM, SIGUSR1),
         folder_(options.state_dir, options.temporary),
         listening_(folder_.path()),
         published_(options.state_dir / "published"),
@@ -42,9 +43,13 @@ class Shell final : wire::Server::Listener {
         server_(io_, folder_.scheduler_keys(), folder_.member_keys().public_key, *this,
                 {.silence_limit =
                      std::chrono::ceil<std::chrono::milliseconds>(options.heartbeat_timeout)}),
-        jobs_(open_jobs(options)) {
+        jobs_(open_jobs(options)),
+        monitor_(open_monitor(options)) {
     options.supervision.begin();
-    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
+    // The first event, from which its activity's times count.
+    core_.take_mail(Clock::now());
+    signals_.async_wait([this](boost::system::error_code /*error*/, int signal) {
+      if (signal == SIGUSR1) return step_aside();
       core_.stop();
       on_quiet();
     });
@@ -54,6 +59,10 @@ class Shell final : wire::Server::Listener {
     const auto cluster = folder_.write_cluster_file(listening_.begin(server_, addresses));
     log::info("listening on {}; the cluster file is {}", fmt::join(cluster.addresses, ", "),
               folder_.cluster_file().string());
+    if (monitor_) {
+      core_.set_dashboard_link(monitor_->link());
+      log::info("the dashboard is at {}", monitor_->link());
+    }
     if (jobs_) jobs_->start(cluster);
   }
 
@@ -87,6 +96,30 @@ class Shell final : wire::Server::Listener {
          .answer = [this](PeerId peer, wire::Message reply) {
            boost::asio::post(io_, [this, peer, reply = std::move(reply)] { answer(peer, reply); });
          }});
+  }
+
+  std::unique_ptr<Monitor> open_monitor(const Options& options) {
+    if (!options.open_monitor) {
+      std::filesystem::remove(folder_.dashboard_link_file());
+      return nullptr;
+    }
+    return options.open_monitor(
+        {.token_file = folder_.dashboard_token_file(),
+         .link_file = folder_.dashboard_link_file(),
+         .ask = [this](wire::activity::Query query, Monitor::Receiver receiver) {
+           boost::asio::post(io_, [this, query, receiver = std::move(receiver)] {
+             const Time began = Clock::now();
+             auto report = core_.activity(query, began);
+             receiver(std::move(report), seconds_between(began, Clock::now()));
+           });
+         }});
+  }
+
+  /// Says no goodbye, so that peers take it for lost and wait for the next scheduler.
+  void step_aside() {
+    log::info("stepping aside: workers and clients wait for a restart");
+    on_quiet();
+    io_.stop();
   }
 
   void answer(PeerId peer, const wire::Message& reply) {
@@ -171,6 +204,7 @@ class Shell final : wire::Server::Listener {
   Core core_;
   wire::Server server_;
   std::unique_ptr<JobKeeper> jobs_;
+  std::unique_ptr<Monitor> monitor_;
 };
 
 }  // namespace

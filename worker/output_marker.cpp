@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "support/failure.hpp"
+#include "support/system_calls.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -55,7 +56,7 @@ OutputMarker::OutputMarker(const mailbox::Token& token)
   sigset_t signals{};
   ::sigemptyset(&signals);
   ::sigaddset(&signals, write_signal);
-  const f_owner_ex owner{F_OWNER_TID, ::gettid()};
+  const f_owner_ex owner{F_OWNER_TID, thread_id()};
   if (!write_end_ || ::sigaction(write_signal, &action, nullptr) != 0 ||
       ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr) != 0 ||
       ::fcntl(mailbox::output_fd, F_SETFD, FD_CLOEXEC) != 0 ||

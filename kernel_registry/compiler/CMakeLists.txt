@@ -1,5 +1,9 @@
 # The compile helper: the one program that links LLVM, Clang and LLD.
 
+# An active conda environment's LLVM has only the plain name, and goes with the other libraries.
+if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/bin/clang-22)
+  find_program(KERNELCAST_LLVM_CONFIG llvm-config PATHS $ENV{CONDA_PREFIX}/bin NO_DEFAULT_PATH)
+endif()
 find_program(KERNELCAST_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
 execute_process(COMMAND ${KERNELCAST_LLVM_CONFIG} --version --bindir --includedir --libdir
                 OUTPUT_VARIABLE facts COMMAND_ERROR_IS_FATAL ANY)

@@ -6,6 +6,7 @@
 #include <clang/Parse/Parser.h>
 #include <clang/Sema/Sema.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernel_registry/compiler/prototype_reader.hpp"
 #include "kernel_registry/compiler/setup_plan.hpp"

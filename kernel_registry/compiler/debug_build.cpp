@@ -19,6 +19,7 @@
 #include <kernelcast/error.hpp>
 
 #include "kernel_registry/compiler/kernel_action.hpp"
+#include "kernel_registry/conda_prefix.hpp"
 #include "kernel_registry/line_table.hpp"
 
 namespace kernelcast::compiler {
@@ -27,8 +28,8 @@ namespace {
 /// DWARF doesn't say which headers were the system's, so their paths must.
 constexpr auto system_folders = std::to_array<std::string_view>(
     {"/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/"});
-constexpr auto system_parts =
-    std::to_array<std::string_view>({"/include/c++/", "/lib/clang/", "/<embedded>/"});
+constexpr auto system_parts = std::to_array<std::string_view>(
+    {"/include/c++/", "/lib/clang/", "/sysroot/usr/include/", "/<embedded>/"});
 
 void keep_calls_apart(llvm::Function& function) {
   function.addFnAttr("disable-tail-calls", "true");
@@ -63,8 +64,9 @@ void call_hook_first(llvm::Function& function, llvm::GlobalVariable& hook) {
 bool is_users(const llvm::DILineInfo& frame, std::string_view file) {
   const auto is_start = [&](std::string_view folder) { return file.starts_with(folder); };
   const auto is_part = [&](std::string_view part) { return file.find(part) != file.npos; };
-  return frame.FileName != llvm::DILineInfo::BadString && !file.ends_with(wrapper_file) &&
-         !frame.FunctionName.starts_with("__kernelcast") &&
+  const std::string conda = conda_folder("include/");
+  return frame.FileName != llvm::DILineInfo::BadString && (conda.empty() || !is_start(conda)) &&
+         !file.ends_with(wrapper_file) && !frame.FunctionName.starts_with("__kernelcast") &&
          std::ranges::none_of(system_folders, is_start) &&
          std::ranges::none_of(system_parts, is_part);
 }

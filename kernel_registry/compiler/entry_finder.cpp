@@ -8,6 +8,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <llvm/IR/Module.h>
 
 #include <kernelcast/error.hpp>

@@ -15,7 +15,6 @@
 #include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "kernel_registry/compiler/back_end.hpp"
@@ -26,6 +25,7 @@
 #include "support/failure.hpp"
 #include "support/host.hpp"
 #include "support/programs.hpp"
+#include "support/system_calls.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -49,7 +49,7 @@ constexpr std::size_t spare_private_bytes = std::size_t{64} << 20;
 /// Ends this process when its owner hangs up or ends, whatever the main thread is doing.
 void follow_owner(pid_t owner) {
   // The socket alone isn't enough, as a forked copy of the owner would hold it open.
-  const auto process = static_cast<int>(::syscall(SYS_pidfd_open, owner, 0));
+  const auto process = open_pidfd(owner);
   if (process < 0 && errno == ESRCH) std::_Exit(EXIT_SUCCESS);
   std::thread([process] {
     std::array<pollfd, 2> watched{{{protocol::socket_fd, POLLRDHUP, 0}, {process, POLLIN, 0}}};

@@ -20,6 +20,7 @@
 
 #include "embedded_headers.hpp"
 #include "kernel_registry/compiler/observed_files.hpp"
+#include "kernel_registry/conda_prefix.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -118,6 +119,11 @@ std::vector<std::string> option_flags(const Requirements& options) {
     add("-gdwarf-4", "-gline-tables-only", "-gno-column-info");
   }
   if (!options.min_cpu.empty()) flags.push_back("-march=" + options.min_cpu);
+  // Conda's Clang looks only at its own C library's headers. Those of other libraries are sought
+  // where the libraries are: in the environment, then on the system.
+  if (const auto conda = conda_folder("include"); !conda.empty()) {
+    add("-idirafter", conda, "-idirafter", "/usr/local/include", "-idirafter", "/usr/include");
+  }
   return flags;
 }
 
@@ -155,6 +161,8 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
   };
   add("/kernelcast/view.hpp", view_header);
   add("/kernelcast/kernelcast.hpp", umbrella_header);
+  // With fast maths, glibc before 2.31 renames functions to ones that later versions won't link.
+  add("/bits/math-finite.h", "");
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
       observed.wrap(llvm::vfs::getRealFileSystem()));
   files->pushOverlay(embedded);

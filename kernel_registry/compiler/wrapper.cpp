@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernel_registry/compiler/list_code.hpp"
 #include "kernel_registry/compiler/row_function.hpp"

@@ -8,6 +8,7 @@
 
 #include "defining.hpp"
 #include "kernel_registry/caller.hpp"
+#include "kernel_registry/conda_prefix.hpp"
 #include "kernel_registry/loader.hpp"
 #include "support/files.hpp"
 
@@ -136,9 +137,11 @@ TEST_CASE_METHOD(Running, "A failed assertion tells the hook the number of its t
 }
 
 TEST_CASE_METHOD(Running, "Eigen is found through include_dirs") {
+  std::string eigen = conda_folder("include/eigen3");
+  if (eigen.empty()) eigen = "/usr/include/eigen3";
   const auto kernel = cpp(R"(#include <Eigen/Dense>
     int f(const int* x, int n) { return Eigen::Map<const Eigen::VectorXi>(x, n).squaredNorm(); })",
-                          {.shapes = "x[n]", .include_dirs = {"/usr/include/eigen3"}});
+                          {.shapes = "x[n]", .include_dirs = {eigen}});
   CHECK(call(kernel, {1, 2, 3}) == std::vector<Numbers>{{14}});
 }
 

@@ -242,17 +242,15 @@ TEST_CASE("Each thread has its own copy of a thread-local") {
 
 TEST_CASE("A kernel solves a linear system with Eigen") {
   const auto source = Source::text(R"(
-    #include <Eigen/Core>
-    #include <Eigen/LU>
+    #include <eigen3/Eigen/Core>
+    #include <eigen3/Eigen/LU>
     void solve(const double *a, const double *b, double *x, long n) {
       using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
       Eigen::Map<Eigen::VectorXd>(x, n) =
           Eigen::Map<const Matrix>(a, n, n).partialPivLu().solve(Eigen::Map<const Eigen::VectorXd>(b, n));
     })",
                                    Language::cpp);
-  CalledKernel solve(source,
-                     {.shapes = "a[n,n] b[n] out x[n]", .include_dirs = {"/usr/include/eigen3"}},
-                     CalledKernel::roomy_bytes);
+  CalledKernel solve(source, {.shapes = "a[n,n] b[n] out x[n]"}, CalledKernel::roomy_bytes);
   const Value x = solve({many(Doubles{2, 1, 4, 3}, {2, 2}), many(Doubles{4, 10})});
   CHECK_THAT(elements_of<double>(x), Catch::Approx(Doubles{1, 2}));
 }
