@@ -1,4 +1,4 @@
-# What ./dev needs from the system, and how it gets what is missing. Sourced by ./dev.
+# What ./dev needs from Debian, and how it gets what is missing. Sourced by ./dev.
 # shellcheck shell=bash
 
 # One line for each purpose: its group, its Debian packages, and what they are for.
@@ -20,29 +20,34 @@ tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
 tests|iproute2|to test partitions, in network namespaces
 tests|rustc|to test the kernel that is written in Rust
+slow|slurmctld slurmd slurm-client munge|to test on a Slurm of the tests' own
+slow|chromium chromium-driver prometheus|to test the dashboard, and the metrics with promtool
+slow|debootstrap dpkg-dev file man-db git|to test installing on a bare system
 sanitizers|libclang-rt-22-dev|for the sanitizers and libFuzzer
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources
 TABLE
 }
 
-# provide GROUP...: returns once the groups' tools and libraries are there, or ends the script.
-provide() {
-  local group python_groups=()
-  provide_system "$@"
-  for group in "$@"; do
-    [[ $group == sanitizers ]] || python_groups+=("$group")
-  done
-  provide_python "${python_groups[@]}"
-}
-
-provide_system() {
+# provide_with_apt GROUP...: returns once the groups' packages are there, or ends the script.
+provide_with_apt() {
   local obstacle
   find_missing_packages "$@"
   ((${#missing[@]} > 0)) || return 0
   if obstacle=$(apt_obstacle); then
-    fail "$obstacle"$'\n'"What is needed, by its name in Debian 12:$purposes"
+    fail "packages are missing, and $obstacle. They are, by their names in Debian 12:$purposes
+$(other_ways)"
   fi
-  install_with_apt
+  say "Installing missing packages with apt-get:$purposes"
+  update_apt
+  as_root scripts/apt_install.sh "${missing[@]}" >&2 ||
+    fail "apt-get could not install the packages; its reason is above. They are Debian 12's,
+which has LLVM 22 in bookworm-security, so that suite must be among apt's sources.
+$(other_ways)"
+}
+
+other_ways() {
+  echo "Set KERNELCAST_PACKAGES=conda to use conda-forge's instead, or have an administrator run:"
+  echo "  apt-get update && $PWD/scripts/apt_install.sh ${missing[*]}"
 }
 
 # Fills `missing` with the groups' packages that aren't installed, and `purposes` with why.
@@ -66,29 +71,39 @@ find_missing_packages() {
 # Prints why apt can't be used here, and fails if it can.
 apt_obstacle() {
   if ! command -v apt-get >/dev/null; then
-    echo "this system has no apt-get to install packages with. Install their equivalents, then use"
-    echo "CMake directly, as docs/contributing.md shows."
-  elif ((EUID != 0)) && ! command -v sudo >/dev/null; then
-    echo "packages are missing, and installing them takes root or sudo. Have an administrator run:"
-    echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}"
+    echo "this system has no apt-get"
+  elif ! may_be_root; then
+    echo "installing Debian's packages takes root or sudo"
   else
     return 1
   fi
 }
 
-install_with_apt() {
-  # A machine that has just started may still be installing its own updates.
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
-  say "Installing missing packages with apt-get:$purposes"
-  if ((EUID != 0)); then
-    echo "That takes root, so it goes through sudo." >&2
-    sudo true || fail "sudo refused. Have an administrator run:
-  apt-get update && apt-get install --no-install-recommends ${missing[*]}"
-    apt=(sudo "${apt[@]}")
+# Asks for no password: on a shared machine, sudo reports those who try it without the right.
+may_be_root() {
+  [[ $(id -u) != 0 ]] || return 0
+  command -v sudo >/dev/null || return 1
+  [[ " $(id -Gn) " =~ \ (sudo|wheel|admin)\  ]] || sudo -n true 2>/dev/null
+}
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+update_apt() {
+  [[ -z ${apt_updated:-} ]] || return 0
+  apt_updated=yes
+  if [[ $(id -u) != 0 ]]; then
+    echo "Using apt-get takes root, so it goes through sudo." >&2
+    sudo true || fail "sudo refused. $(other_ways)"
   fi
   # A source that has nothing to do with these packages may be the one that fails.
-  "${apt[@]}" update >&2 || echo "dev: apt-get update failed; trying the lists at hand" >&2
-  "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}" >&2 ||
-    fail "apt-get could not install the packages; its reason is above. They are Debian 12's,
-which has LLVM 22 in bookworm-security, so that suite must be among apt's sources."
+  as_root apt-get -q update >&2 || echo "dev: apt-get update failed; trying the lists at hand" >&2
+}
+
+# Whether apt's sources have all that is in `missing`. Later systems' Catch2 is another library.
+apt_offers_missing() {
+  local plan
+  plan=$(LC_ALL=C apt-get --simulate install --no-install-recommends "${missing[@]}" 2>/dev/null) &&
+    [[ $plan != *"Inst catch2 ("[3-9]* ]]
 }

@@ -15,6 +15,12 @@ CHECK
   return 1
 }
 
+# An environment holds absolute paths, and its Python belongs to one route.
+environment_stamp() {
+  echo "$PWD"
+  [[ ${route:?} == debian ]] || echo "$route"
+}
+
 make_environment() {
   local python
   python=$(find_python) ||
@@ -23,15 +29,16 @@ make_environment() {
   "$python" -m venv --clear .venv
   # Groups need pip 25.1.
   .venv/bin/python -m pip install --quiet --upgrade 'pip>=25.1' >&2
-  echo "$PWD" >.venv/root
-  rm -f build/CMakeCache.txt build/build.ninja
+  environment_stamp >.venv/root
+  # The compiler and the libraries may have changed along with Python.
+  rm -f build/{,*/}{CMakeCache.txt,build.ninja,.ninja_log}
 }
 
 # provide_python GROUP...: returns once .venv has the groups' packages, or ends the script.
 provide_python() {
   local group site
-  # An environment holds absolute paths, so one that was moved or has lost its Python is made again.
-  [[ -x .venv/bin/python && $(cat .venv/root 2>/dev/null) == "$PWD" ]] || make_environment
+  [[ -x .venv/bin/python && $(cat .venv/root 2>/dev/null) == "$(environment_stamp)" ]] ||
+    make_environment
   for group in "$@"; do
     ! cmp --silent pyproject.toml ".venv/has-$group" || continue
     say "Installing the Python packages for: $group"
