@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/log.hpp"
 #include "support/overloaded.hpp"
 #include "wire/limits.hpp"
 
@@ -21,9 +22,11 @@ bool brings_work(const wire::Message& message) {
 
 Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners)
     : hello_(hello),
-      kernels_(compilers, outbox_, [&runners](KernelRef kernel) { runners.let_go(kernel); }),
+      spans_(hello.slots),
+      kernels_(compilers, outbox_, spans_,
+               [&runners](KernelRef kernel) { runners.let_go(kernel); }),
       values_(storage, outbox_),
-      slots_(hello.slots, runners, values_, outbox_) {
+      slots_(hello.slots, runners, values_, outbox_, spans_) {
   outbox_.add(hello);
 }
 
@@ -76,6 +79,7 @@ void Core::on_message(const wire::Received& received, const Bytes& envelope, Tim
 void Core::on_welcome(const wire::Welcome& welcome, Time now) {
   terms_ = welcome;
   connected_ = true;
+  spans_.start_over();
   kernels_named_by_ = now + wire::remnant_patience;
   if (phase_ == Phase::joining) phase_ = Phase::working;
 }
@@ -102,6 +106,40 @@ void Core::start_over(Time /*now*/) {
 
   std::ranges::sort(hello.remnants, {}, &wire::Remnant::value);
   outbox_.add(std::move(hello));
+  if (retiring_since_) outbox_.add(wire::Retire{});
+  idle_since_.reset();
+}
+
+void Core::retire(Time now) {
+  if (!terms_) return leave();
+  if (retiring_since_ || phase_ > Phase::working) return;
+  retiring_since_ = now;
+  slots_.retire();
+  outbox_.add(wire::Retire{});
+}
+
+std::optional<Time> Core::consider_leaving(Time now) {
+  if (phase_ != Phase::working) return std::nullopt;
+  if (!retiring_since_) {
+    if (!patience_.idle) return std::nullopt;
+    if (slots_.busy() || !values_.held().empty() || kernels_.compiling()) {
+      return idle_since_ = std::nullopt;
+    }
+    idle_since_ = idle_since_.value_or(now);
+    if (now < *idle_since_ + *patience_.idle) return *idle_since_ + *patience_.idle;
+    log::info("leaving after {:g} s with nothing to do",
+              std::chrono::duration<double>(*patience_.idle).count());
+    retire(now);
+  }
+  if (slots_.busy()) {
+    if (!patience_.hand_over) return std::nullopt;
+    if (now < *retiring_since_ + *patience_.hand_over)
+      return *retiring_since_ + *patience_.hand_over;
+    if (!values_.any_large()) return std::nullopt;
+    log::info("handing back the running tasks, so that there is time to hand over large values");
+  }
+  drain(now);
+  return std::nullopt;
 }
 
 void Core::drain(Time /*now*/) {
@@ -110,6 +148,15 @@ void Core::drain(Time /*now*/) {
   phase_ = Phase::draining;
   slots_.drop_tasks();
   outbox_.add(wire::Drain{});
+}
+
+std::optional<Time> Core::report_spans(Time now) {
+  const std::optional<Time> due = slots_.log_running(now);
+  const wire::SpanList spans =
+      spans_.take(now, [this](KernelRef number) { return kernels_.ref_of(number); });
+  if (!connected_ || phase_ == Phase::dismissed) return std::nullopt;
+  if (!spans.records.empty()) outbox_.add(wire::Spans{wire::encode_spans(spans)});
+  return due;
 }
 
 void Core::leave() {

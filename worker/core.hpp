@@ -13,16 +13,33 @@ class Core {
  public:
   enum class Phase : std::uint8_t { joining, working, draining, dismissed };
 
+  /// Either is empty for no limit.
+  struct Patience {
+    /// It retires after so long with nothing to do.
+    std::optional<Clock::duration> idle;
+    /// So long after it retires, it gives up its running tasks if it has large values to hand over.
+    std::optional<Clock::duration> hand_over;
+  };
+
   Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners);
+  void set_patience(const Patience& patience) { patience_ = patience; }
 
   /// Throws an Error if the scheduler breaks the protocol.
   void on_envelope(const Bytes& envelope, Time now);
   /// The connection was lost, or an attempt failed. The outbox then holds a new hello, for a new
   /// connection. A worker that was draining is dismissed instead.
   void start_over(Time now);
+  /// Takes no more tasks, and drains once those that run have ended.
+  void retire(Time now);
+  /// Retires or drains if it is time to. Comes after each `Slots::advance`, and returns when it is
+  /// next needed, if no event comes first.
+  std::optional<Time> consider_leaving(Time now);
   /// Hands back its tasks, and is dismissed once the scheduler has the values that only it had. One
   /// that isn't connected leaves at once.
   void drain(Time now);
+  /// Adds what has been done since the last call to the outbox. Comes last after each event, and
+  /// returns when it is next needed, if no event comes first.
+  std::optional<Time> report_spans(Time now);
   /// At once. Tells the scheduler, which runs the unfinished tasks elsewhere.
   void leave();
 
@@ -44,6 +61,7 @@ class Core {
   wire::WorkerHello hello_;
 
   wire::Outbox outbox_;
+  SpanLog spans_;
   Kernels kernels_;
   Values values_;
   Slots slots_;
@@ -52,6 +70,9 @@ class Core {
   /// When the present scheduler will have named all the kept kernels that it has a use for.
   std::optional<Time> kernels_named_by_;
   Phase phase_ = Phase::joining;
+  Patience patience_;
+  std::optional<Time> idle_since_;
+  std::optional<Time> retiring_since_;
 };
 
 }  // namespace kernelcast::worker

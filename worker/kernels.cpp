@@ -54,6 +54,11 @@ std::optional<KernelRef> Kernels::find_ready(KernelRef ref) const {
   return number->second;
 }
 
+std::optional<KernelRef> Kernels::ref_of(KernelRef number) const {
+  const auto found = kernels_.find(number);
+  return found == kernels_.end() ? std::nullopt : found->second.ref;
+}
+
 Kernels::Kernel* Kernels::find(KernelRef ref) {
   const auto number = numbers_.find(ref);
   return number == numbers_.end() ? nullptr : &kernels_.at(number->second);
@@ -104,6 +109,7 @@ void Kernels::drop(KernelRef number) {
 
 void Kernels::on_cache_hit(KernelRef number, const std::string& why, const Digest& libraries) {
   ++counts_.cache_loads;
+  spans_.on_prepared(number, ref_of(number), SpanLog::Kind::cache_load, false);
   become_ready(number, "taken from its cache; last compiled: " + why, libraries);
 }
 
@@ -131,6 +137,7 @@ void Kernels::on_built(KernelRef number, bool compiled, const std::string& why,
   end_build(number);
   if (compiled) {
     ++counts_.compilations;
+    spans_.on_prepared(number, ref_of(number), SpanLog::Kind::compilation, false);
     become_ready(number, "compiled: " + why, libraries);
   } else {
     on_cache_hit(number, why, libraries);
@@ -141,6 +148,7 @@ void Kernels::on_built(KernelRef number, bool compiled, const std::string& why,
 void Kernels::on_build_failed(KernelRef number, const std::string& reason, bool repeatable) {
   constexpr int most_interruptions = 2;
   end_build(number);
+  spans_.on_prepared(number, ref_of(number), SpanLog::Kind::compilation, true);
   const auto kernel = kernels_.find(number);
   if (kernel != kernels_.end() && !repeatable &&
       ++kernel->second.interruptions < most_interruptions) {
@@ -153,6 +161,7 @@ void Kernels::on_build_failed(KernelRef number, const std::string& reason, bool 
 
 void Kernels::on_unsuited(KernelRef number, const std::string& reason) {
   end_build(number);
+  spans_.on_prepared(number, ref_of(number), SpanLog::Kind::compilation, true);
   refuse(number, KernelState::unsuited, reason);
   build_next();
 }
@@ -192,6 +201,7 @@ void Kernels::build_next() {
     return std::pair(kernel.urgent, kernel.ref.has_value());
   });
   building_ = *next;
+  spans_.on_build_began(*next);
   compilers_.build(kernels_.at(*next).definition);
   to_build_.erase(next);
 }

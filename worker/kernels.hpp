@@ -9,6 +9,7 @@
 
 #include "wire/envelope.hpp"
 #include "worker/host.hpp"
+#include "worker/span_log.hpp"
 
 namespace kernelcast::worker {
 
@@ -20,8 +21,9 @@ class Kernels {
   static constexpr std::size_t most_kept = 1024;
 
   /// `let_go` is that of Runners.
-  Kernels(Compilers& compilers, wire::Outbox& outbox, std::function<void(KernelRef)> let_go)
-      : compilers_(compilers), outbox_(outbox), let_go_(std::move(let_go)) {}
+  Kernels(Compilers& compilers, wire::Outbox& outbox, SpanLog& spans,
+          std::function<void(KernelRef)> let_go)
+      : compilers_(compilers), outbox_(outbox), spans_(spans), let_go_(std::move(let_go)) {}
 
   void on_define(const wire::Define& definition);
   void on_urge(KernelRef ref);
@@ -29,6 +31,9 @@ class Kernels {
   void on_forget(KernelRef ref);
   /// Its number, if it is ready.
   [[nodiscard]] std::optional<KernelRef> find_ready(KernelRef ref) const;
+  /// Empty unless the present scheduler has named it.
+  [[nodiscard]] std::optional<KernelRef> ref_of(KernelRef number) const;
+  [[nodiscard]] bool compiling() const { return building_ || waiting_builds_ > 0; }
 
   /// Forgets every `ref`. Kernels are kept for a Define of the same ID, and builds go on.
   void start_over();
@@ -79,6 +84,7 @@ class Kernels {
 
   Compilers& compilers_;
   wire::Outbox& outbox_;
+  SpanLog& spans_;
   std::function<void(KernelRef)> let_go_;
   std::map<KernelRef, Kernel> kernels_;               ///< By number, so the oldest is first.
   std::unordered_map<KernelRef, KernelRef> numbers_;  ///< By ref.

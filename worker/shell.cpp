@@ -1,6 +1,7 @@
 #include "worker/shell.hpp"
 
 #include <csignal>
+#include <cstdlib>
 #include <utility>
 
 #include <boost/asio/signal_set.hpp>
@@ -22,12 +23,17 @@ namespace {
 /// How long a worker that is handing back its values waits while nothing moves.
 constexpr std::chrono::seconds drain_patience{10};
 
+std::optional<Clock::duration> on_the_clock(std::optional<wire::Seconds> time) {
+  if (!time) return std::nullopt;
+  return std::chrono::ceil<Clock::duration>(*time);
+}
+
 class Shell final : wire::LastingConnection::Listener {
  public:
   Shell(const Options& options, const wire::Destination& destination)
       : options_(options),
         memory_(options.memory_bytes, options.slots),
-        signals_(io_, SIGINT, SIGTERM),
+        signals_(io_, SIGINT, SIGTERM, SIGUSR1),
         timer_(io_),
         code_(
             io_, options.cache_dir, options.cpu,
@@ -48,11 +54,13 @@ class Shell final : wire::LastingConnection::Listener {
         core_({options.name, options.slots, options.cpu.empty() ? describe_host_cpu() : options.cpu,
                storage_.location(), random_u64()},
               code_, storage_, runners_),
-        connection_(io_, destination, "this worker's --reconnect-timeout", *this) {}
+        connection_(io_, destination, "this worker's --reconnect-timeout", *this) {
+    core_.set_patience({on_the_clock(options.idle_timeout), on_the_clock(options.hand_over_after)});
+  }
 
   void run() {
     options_.supervision.begin();
-    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) { drain(); });
+    await_signal();
     on_quiet();
     io_.run();
     if (core_.phase() != Core::Phase::dismissed) throw ClusterError(loss_);
@@ -88,12 +96,22 @@ class Shell final : wire::LastingConnection::Listener {
     return code_.code_of(kernel);
   }
 
-  void drain() {
-    core_.drain(Clock::now());
-    connection_.stop_waiting();
-    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) { leave(); });
-    leave_if_stalled();
-    on_quiet();
+  void await_signal() {
+    signals_.async_wait([this](boost::system::error_code /*error*/, int signal) {
+      await_signal();
+      on_signal(signal);
+      on_quiet();
+    });
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGUSR1) {
+      log::info("retiring: running tasks may finish, and no more will start");
+      return core_.retire(Clock::now());
+    }
+    if (!std::exchange(told_to_stop_, true)) return core_.drain(Clock::now());
+    // Slurm repeats its SIGTERM, and has SIGKILL for when it means to wait no longer.
+    if (signal != SIGTERM || std::getenv("SLURM_JOB_ID") == nullptr) core_.leave();
   }
 
   void leave_if_stalled() {
@@ -120,7 +138,8 @@ class Shell final : wire::LastingConnection::Listener {
     if (was_connected || !core_.terms() || !core_.connected()) return;
     if (connection_.on_welcome(*core_.terms()))
       return storage_.on_reconnected(connection_.cluster());
-    log::info("joined as {}, with {} slots", options_.name, options_.slots);
+    log::info("joined as {}, with {} slots and {} MiB for large values", options_.name,
+              options_.slots, options_.memory_bytes >> 20);
     options_.supervision.announce_ready();
   }
 
@@ -137,7 +156,7 @@ class Shell final : wire::LastingConnection::Listener {
 
   void on_quiet() override {
     const bool dismissed = core_.phase() == Core::Phase::dismissed;
-    if (!dismissed) core_.slots().advance(Clock::now());
+    if (!dismissed) advance(Clock::now());
     if (core_.phase() == Core::Phase::working) core_.values().report_counts();
     if (!core_.outbox().empty()) connection_.send(core_.outbox().take());
     if (dismissed) {
@@ -145,6 +164,16 @@ class Shell final : wire::LastingConnection::Listener {
       return io_.stop();
     }
     if (const auto due = core_.slots().deadline()) wake_at(*due);
+  }
+
+  void advance(Time now) {
+    core_.slots().advance(now);
+    if (const auto due = core_.consider_leaving(now)) wake_at(*due);
+    if (const auto due = core_.report_spans(now)) wake_at(*due);
+    if (core_.phase() == Core::Phase::draining && !std::exchange(drain_watched_, true)) {
+      connection_.stop_waiting();
+      leave_if_stalled();
+    }
   }
 
   /// A timer that is set too early is left alone: a needless wake-up costs less than setting it
@@ -167,6 +196,8 @@ class Shell final : wire::LastingConnection::Listener {
   boost::asio::steady_timer timer_;
   bool timer_set_ = false;
   boost::asio::steady_timer drain_timer_{io_};
+  bool told_to_stop_ = false;
+  bool drain_watched_ = false;
   std::uint64_t envelopes_ = 0;
   std::string loss_;
   CodeStore code_;

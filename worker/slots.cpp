@@ -17,8 +17,9 @@ constexpr int most_false_starts = 3;
 
 }  // namespace
 
-Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox)
-    : runners_(runners), values_(values), outbox_(outbox), slots_(count) {}
+Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox,
+             SpanLog& spans)
+    : runners_(runners), values_(values), outbox_(outbox), spans_(spans), slots_(count) {}
 
 void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
   if (head.options.threads == 0 || head.options.threads > slots_.size()) {
@@ -148,6 +149,7 @@ void Slots::advance(Time now) {
     }
   }
   enqueue_released(now);
+  if (retiring_) return return_queue();
   while (can_start()) {
     start_batch(idle_.back(), now);
     idle_.pop_back();
@@ -169,6 +171,19 @@ std::optional<Time> Slots::deadline() const {
   if (!queue_.empty()) first = queue_.front().queued + queue_patience;
   for (const Slot& slot : slots_) {
     if (const auto due = deadline_of(slot)) first = std::min(*due, first.value_or(*due));
+  }
+  return first;
+}
+
+std::optional<Time> Slots::log_running(Time now) {
+  std::optional<Time> first;
+  for (SlotIndex index = 0; index < slots_.size(); ++index) {
+    Slot& slot = slots_[index];
+    // An open batch is sealed long before its task is worth telling of.
+    const bool runs = slot.phase != Phase::open && !slot.unreported().empty();
+    const auto due = spans_.on_running(index, runs ? &slot.unreported().front() : nullptr,
+                                       slot.batch_began, slot.reported_run_s, now);
+    if (due) first = std::min(*due, first.value_or(*due));
   }
   return first;
 }
@@ -240,13 +255,18 @@ void Slots::report_finished(SlotIndex index) {
   while (slot.reported < slot.batch.tasks.size()) {
     const auto result = runners_.result(index, slot.reported);
     if (!result) break;
-    report(slot, *result);
+    report(index, *result);
   }
 }
 
-void Slots::report(Slot& slot, const Runners::Result& result) {
+void Slots::report(SlotIndex index, const Runners::Result& result) {
+  Slot& slot = slots_[index];
   Task& task = slot.batch.tasks[slot.reported++];
   const float queued_s = seconds_between(task.arrived, slot.batch_began) + slot.reported_run_s;
+  if (!result.skipped) {
+    spans_.on_ended(index, task, slot.batch_began, slot.reported_run_s, result.run_s,
+                    result.outcome == wire::Outcome::failure && !task.cancelled);
+  }
   slot.reported_run_s += result.run_s;
   if (task.cancelled) return;
   if (task.remnant) return report_remnant(task, result, queued_s);
@@ -283,7 +303,7 @@ void Slots::report_death(SlotIndex index, Failure failure, Time now) {
   Buffer payload;
   wire::encode_failure(payload, failure);
   const float run_s = std::max(0.0F, seconds_between(slot.batch_began, now) - slot.reported_run_s);
-  report(slot, {wire::Outcome::failure, payload.span(), run_s, std::move(output)});
+  report(index, {wire::Outcome::failure, payload.span(), run_s, std::move(output)});
 }
 
 /// Only the runner knows when the task really began: after its arguments were copied, say.

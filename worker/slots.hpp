@@ -9,6 +9,7 @@
 
 #include "wire/envelope.hpp"
 #include "worker/host.hpp"
+#include "worker/span_log.hpp"
 #include "worker/values.hpp"
 
 namespace kernelcast::worker {
@@ -22,7 +23,7 @@ class Slots {
   static constexpr std::chrono::milliseconds queue_patience{20};
 
   /// No slot takes a task before its first `on_runner_idle`.
-  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox);
+  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox, SpanLog& spans);
 
   /// `head` names its kernel by the worker's own number.
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
@@ -41,11 +42,17 @@ class Slots {
   void on_free(const wire::Free& head, ByteSpan records);
   /// Reports the tasks that have finished, and drops all others.
   void drop_tasks();
+  /// Starts no more tasks: `advance` hands back each that is ready to run.
+  void retire();
+  /// Whether a task is running or queued, or its result has yet to be claimed.
+  [[nodiscard]] bool busy() const;
 
   /// Starts batches, and acts on whatever is overdue.
   void advance(Time now);
   /// When `advance` is next needed, if no event comes first. An idle worker has no deadline.
   [[nodiscard]] std::optional<Time> deadline() const;
+  /// Tells the log what runs. Returns when a task will have run long enough to be told of.
+  std::optional<Time> log_running(Time now);
 
  private:
   enum class Phase : std::uint8_t {
@@ -101,7 +108,7 @@ class Slots {
   void seal(SlotIndex index);
   void requeue_after(Slot& slot, std::size_t kept);
   void report_finished(SlotIndex index);
-  void report(Slot& slot, const Runners::Result& result);
+  void report(SlotIndex index, const Runners::Result& result);
   void report_death(SlotIndex index, Failure failure, Time now);
   void enforce_timeout(SlotIndex index, Time now);
   void kill(SlotIndex index);
@@ -111,9 +118,11 @@ class Slots {
   Runners& runners_;
   Values& values_;
   wire::Outbox& outbox_;
+  SpanLog& spans_;
   std::vector<Slot> slots_;
   std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.
   std::size_t borrowed_ = 0;     ///< So many of those must stay idle.
+  bool retiring_ = false;
   std::deque<Task> queue_;
   std::uint64_t queue_cost_ns_ = 0;
   std::map<ValueId, std::optional<Ending>> unclaimed_;  ///< Empty for one that still runs.

@@ -36,7 +36,8 @@ struct Rig final : Compilers {
   std::vector<int> builds;
   std::vector<int> dropped;
   wire::Outbox outbox;
-  Kernels kernels{*this, outbox, [](KernelRef /*number*/) {}};
+  SpanLog spans{1};
+  Kernels kernels{*this, outbox, spans, [](KernelRef /*number*/) {}};
 };
 
 }  // namespace

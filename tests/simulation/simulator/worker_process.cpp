@@ -34,6 +34,7 @@ void WorkerProcess::on_quiet() {
   if (core_.phase() != Phase::dismissed) core_.slots().advance(world_.now());
   if (core_.phase() == Phase::working) core_.values().report_counts();
   wake_at(core_.slots().deadline());
+  wake_at(core_.report_spans(world_.now()));
   send(core_.outbox());
   if (core_.phase() != Phase::dismissed) return;
   hang_up();
