@@ -16,23 +16,23 @@ TABLE
 # Prints the first of the user's programs that can make an environment.
 find_conda() {
   local program
-  for program in "${MAMBA_EXE:-}" micromamba mamba "${CONDA_EXE:-}" conda \
-    "$own_micromamba/bin/micromamba"; do
+  for program in "${MAMBA_EXE:-}" micromamba mamba "${CONDA_EXE:-}" conda; do
     [[ -z $program ]] || ! type -P "$program" || return 0
   done
   return 1
 }
 
-# For a user who has none of them, but has pip and Python 3.10 or later. Prints the program.
+# Prints the checkout's own micromamba. Getting it takes pip, and Python 3.10 or later.
 get_micromamba() {
   local python=${PYTHON:-python3} client=$own_micromamba-client
+  ! type -P "$own_micromamba/bin/micromamba" || return 0
   "$python" -c 'import pip, sys; assert sys.version_info >= (3, 10)' 2>/dev/null || return 1
   say "Getting micromamba from conda-forge, with py-rattler from pip"
   "$python" -m pip install --quiet --upgrade --only-binary :all: --target "$client" \
     'py-rattler==0.30.*' >&2 || return 1
   PYTHONPATH=$client "$python" scripts/get_micromamba.py "$own_micromamba" >&2 || return 1
   rm -rf "$client"
-  find_conda
+  echo "$own_micromamba/bin/micromamba"
 }
 
 # Sets `conda` to the program, or ends the script.

@@ -1,4 +1,4 @@
-"""Installs conda-forge's micromamba in the folder that is named, with the conda project's rattler."""
+"""Installs conda-forge's micromamba in the folder that is named."""
 
 import asyncio
 import sys

@@ -21,8 +21,9 @@ tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels tha
 tests|iproute2|to test partitions, in network namespaces
 tests|rustc|to test the kernel that is written in Rust
 slow|slurmctld slurmd slurm-client munge|to test on a Slurm of the tests' own
-slow|chromium chromium-driver prometheus|to test the dashboard, and the metrics with promtool
+slow|prometheus|to check the metrics with promtool
 slow|debootstrap dpkg-dev file man-db git|to test installing on a bare system
+browser|chromium chromium-driver|to test and measure the dashboard
 sanitizers|libclang-rt-22-dev|for the sanitizers and libFuzzer
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources
 TABLE

@@ -1,4 +1,4 @@
-"""How ./dev chooses its packages. The real scripts run on a PATH of stand-ins for the installers."""
+"""How ./dev chooses its packages. The real scripts run, with stand-ins for the installers."""
 
 import re
 import shutil
@@ -13,7 +13,8 @@ TOOLS = "bash cat cmp cp dirname env grep mkdir readlink rm touch"
 # Makes an empty virtual environment, and has every package.
 PYTHON = """case $* in
   -) echo "$0" ;;
-  "-m venv"*) rm -rf .venv; mkdir -p .venv/{bin,lib/python3/site-packages}; cp "$0" .venv/bin/python ;;
+  "-m venv"*) rm -rf .venv; mkdir -p .venv/{bin,lib/python3/site-packages}
+    cp "$0" .venv/bin/python ;;
   -c*) exit 1 ;;
 esac"""
 CMAKE = "mkdir -p build; touch build/build.ninja"
