@@ -7,7 +7,7 @@ policy=/usr/sbin/policy-rc.d
 own_policy=$policy.kernelcast
 
 new_services=()
-for package in munge slurmctld slurmd prometheus; do
+for package in munge slurmctld slurmd prometheus man-db; do
   state=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null || true)
   [[ " $* " != *" $package "* || $state == installed ]] || new_services+=("$package")
 done
@@ -26,7 +26,7 @@ finish() {
   [[ ! -e $policy.saved && ! -L $policy.saved ]] || mv "$policy.saved" "$policy"
   for service in "${new_services[@]}"; do
     [[ ! -e /etc/init.d/$service ]] || update-rc.d "$service" disable
-    rm -f /etc/systemd/system/*.wants/"$service.service"
+    rm -f /etc/systemd/system/*.wants/"$service".{service,timer}
   done
 }
 

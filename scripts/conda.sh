@@ -8,6 +8,7 @@ own_micromamba=$PWD/.cache/micromamba
 conda_packages() {
   cat <<'TABLE'
 tests|gxx=14 make util-linux|to test users' builds, and caches on odd file systems
+tests|git|to test projects that fetch Kernelcast
 tests|eigen=3.4 gsl openblas|to test kernels that use libraries
 lint|git shellcheck|to check the sources
 TABLE

@@ -20,9 +20,10 @@ tests|g++ make mount|to test users' builds, and caches on odd file systems
 tests|libeigen3-dev libomp-22-dev libgsl-dev libopenblas-dev|to test kernels that use OpenMP and libraries
 tests|iproute2|to test partitions, in network namespaces
 tests|rustc|to test the kernel that is written in Rust
-slow|slurmctld slurmd slurm-client munge|to test on a Slurm of the tests' own
+tests|slurmctld slurmd slurm-client munge|to test on a Slurm of the tests' own
+tests|dpkg-dev file binutils git man-db zsh fish systemd|to test the packages, manual pages, completions and units
 slow|prometheus|to check the metrics with promtool
-slow|debootstrap dpkg-dev file man-db git|to test installing on a bare system
+slow|debootstrap|to test installing on a bare system
 browser|chromium chromium-driver|to test and measure the dashboard
 sanitizers|libclang-rt-22-dev|for the sanitizers and libFuzzer
 lint|git clang-format-22 clang-tidy-22 shellcheck|to check the sources
