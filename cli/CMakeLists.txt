@@ -1,4 +1,5 @@
-kernelcast_library(cli USES kernelcast_client kernelcast_job_format PRIVATE CLI11::CLI11)
+kernelcast_library(cli USES kernelcast_client kernelcast_job_format
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 kernelcast_program(kernelcast SOURCES main.cpp USES kernelcast_cli)
 
 # It starts these to compile a source and to run an embedded cluster.

@@ -1,5 +1,6 @@
 # Compiles a kernel as part of a user's build, and puts its definition into a header.
 include_guard(GLOBAL)
+cmake_policy(VERSION 3.21...3.25)
 
 # kernelcast_add_kernel(<target> <name> SOURCES <file>...
 #                       [ENTRY <function>] [SHAPES <shapes>] [SETUP <function>]
@@ -52,12 +53,15 @@ function(kernelcast_add_kernel target name)
   set(kernel "${folder}/${name}.kernel")
   set(header_script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_kernel_header.cmake")
   set(programs kernelcast)
-  if(TARGET kernelcast-compiler)
+  if(TARGET kernelcast::command)
+    set(programs kernelcast::command kernelcast::compiler)
+  elseif(TARGET kernelcast-compiler)
     list(APPEND programs kernelcast-compiler)
   endif()
+  list(GET programs 0 command)
   add_custom_command(OUTPUT "${kernel}"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-    COMMAND kernelcast compile "${first_source}" ${flags} -o "${kernel}" --depfile "${kernel}.d"
+    COMMAND ${command} compile "${first_source}" ${flags} -o "${kernel}" --depfile "${kernel}.d"
     DEPENDS ${programs} ${sources}
     DEPFILE "${kernel}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

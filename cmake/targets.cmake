@@ -1,5 +1,22 @@
 # How a folder becomes a library, and a source file a program.
 
+# The programs that users start, and all that they need beside them.
+set(kernelcast_commands kernelcast kernelcast-scheduler kernelcast-worker)
+set(kernelcast_programs ${kernelcast_commands} kernelcast-compiler kernelcast-runner)
+
+file(GLOB kernelcast_public_folders ${PROJECT_SOURCE_DIR}/*/include/kernelcast)
+list(TRANSFORM kernelcast_public_folders REPLACE "/kernelcast$" "")
+
+# Links support/build_folder.cpp into all but the targets that kernelcast_set_installed marks.
+set(kernelcast_build_folder_option
+  "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:KERNELCAST_INSTALLED>>>:LINKER:--undefined=kernelcast_build_folder>")
+
+# For a target that leaves the build folder: it doesn't look there for programs, and it still finds
+# the libraries that aren't in the system's folders.
+function(kernelcast_set_installed target)
+  set_target_properties(${target} PROPERTIES KERNELCAST_INSTALLED ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 function(kernelcast_set_defaults target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
@@ -46,6 +63,7 @@ function(kernelcast_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name} ${arg_SOURCES})
   kernelcast_set_defaults(${name})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # An expression keeps generators of several configurations from adding a folder for each.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
   target_link_libraries(${name} PRIVATE ${arg_USES})
 endfunction()

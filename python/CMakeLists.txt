@@ -21,11 +21,13 @@ foreach(entry IN LISTS entries)
     file(CREATE_LINK ${target} ${package}/${CMAKE_MATCH_1} SYMBOLIC)
   endif()
 endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/bin SYMBOLIC)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP NB_DOMAIN kernelcast
                     ${sources})
 kernelcast_set_defaults(_native)
+kernelcast_set_installed(_native)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(_native PRIVATE kernelcast_client)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
@@ -39,12 +41,18 @@ target_compile_definitions(nanobind-static PUBLIC NDEBUG)
 
 add_subdirectory(runtime)
 
-set(programs kernelcast-compiler kernelcast-scheduler kernelcast-worker kernelcast-runner)
 add_custom_target(python ALL)
-add_dependencies(python _native python-runtime ${programs})
+add_dependencies(python _native python-runtime ${kernelcast_programs})
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION kernelcast COMPONENT python)
   install(FILES ${package}/_runtime.bc DESTINATION kernelcast COMPONENT python)
-  install(TARGETS ${programs} DESTINATION kernelcast/bin COMPONENT python)
+  # The commands are the programs themselves, with no Python to start first. The package has its
+  # own copies, since only the installer knows how far from it the commands go.
+  install(TARGETS ${kernelcast_programs} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  list(REMOVE_ITEM kernelcast_programs kernelcast)
+  install(TARGETS ${kernelcast_programs} DESTINATION kernelcast/bin COMPONENT python)
+  add_dependencies(python kernelcast_manual)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/packaging/share DESTINATION ${SKBUILD_DATA_DIR}
+          COMPONENT python)
 endif()

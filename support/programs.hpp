@@ -8,10 +8,10 @@ namespace kernelcast {
 
 std::string_view version();
 
-/// The path of a program such as "kernelcast-worker": in KERNELCAST_BIN_DIR, beside the running
-/// program, in `bin` beside the shared object that holds this library, where the library was built,
-/// or on PATH, in that order. Throws a ClusterError that
-/// lists those places if it is in none.
+/// The path of a program such as "kernelcast-worker": in KERNELCAST_BIN_DIR, in the installation
+/// of the shared object that holds this code, beside the running program, where this code was built
+/// unless it is made to be installed, or on PATH, in that order. Throws a ClusterError that lists
+/// those places if it is in none.
 std::filesystem::path find_program(std::string_view name);
 
 }  // namespace kernelcast
