@@ -11,6 +11,7 @@ namespace kernelcast::scheduler {
 namespace {
 
 constexpr std::chrono::milliseconds sample_interval{250};
+constexpr std::size_t most_former_kernels = 1024;
 constexpr std::size_t most_name_bytes = 200;
 constexpr std::size_t most_message_bytes = 1000;
 /// How far back a failure looks for its like. Every task may fail, so this must be cheap.
@@ -93,7 +94,7 @@ void record_departure(State& state, const Kernel& kernel) {
   KernelRecords& former = history.former_kernels;
   former.splice(former.begin(), history.kernels, kernel.record);
   history.former_by_id.emplace(kernel.identity.id, kernel.record);
-  if (former.size() <= History::most_former) return;
+  if (former.size() <= most_former_kernels) return;
   history.former_by_id.erase(former.back().id);
   history.kernels_by_number.erase(former.back().number);
   former.pop_back();

@@ -6,9 +6,11 @@
 #include "kernel_registry/unlinked.hpp"
 #include "store/note.hpp"
 #include "tests/fuzz/fuzzing.hpp"
+#include "wire/activity.hpp"
 #include "wire/envelope.hpp"
 #include "wire/frames.hpp"
 #include "wire/list.hpp"
+#include "wire/spans.hpp"
 
 namespace kernelcast::fuzz {
 namespace {
@@ -114,6 +116,30 @@ void parse_failure(ByteSpan input) {
 }
 
 Seeds failure_seeds() { return {encoded({FailureKind::kernel, "no root", 1, "ValueError"})}; }
+
+void parse_spans(ByteSpan input) {
+  require(same(wire::encode_spans(wire::decode_spans(input, 4)).span(), input));
+}
+
+Seeds span_seeds() { return {wire::encode_spans({9, {{.ago_ns = 5, .tasks = 2, .slot = 3}}})}; }
+
+template <auto decode>
+void parse_activity(ByteSpan input) {
+  const Bytes once = encode(decode(input));
+  require(encode(surely([&] { return decode(once.span()); })) == once);
+}
+
+Seeds query_seeds() { return {encode(wire::activity::Query{.spans_from = 7})}; }
+
+Seeds report_seeds() {
+  wire::activity::Report report;
+  report.overview.workers.resize(1);
+  report.overview.kernels.resize(1);
+  report.failures.resize(1);
+  report.samples.records.resize(1);
+  report.timeline.ended.records.resize(1);
+  return {encode(report)};
+}
 
 void parse_note(ByteSpan input) {
   require(same(store::write_note(store::read_note(input)).span(), input));
@@ -248,7 +274,10 @@ std::vector<Parser> parsers() {
       {"results", parse_records<wire::read_result>, only<FormatError>, result_seeds},
       {"failure", parse_failure, only<FormatError>, failure_seeds},
       {"note", parse_note, only<FormatError>, note_seeds},
-      {"arguments", parse_arguments, only<FormatError, ArgumentError, LimitError>, argument_seeds}};
+      {"arguments", parse_arguments, only<FormatError, ArgumentError, LimitError>, argument_seeds},
+      {"spans", parse_spans, only<FormatError>, span_seeds},
+      {"query", parse_activity<wire::activity::decode_query>, only<FormatError>, query_seeds},
+      {"report", parse_activity<wire::activity::decode_report>, only<FormatError>, report_seeds}};
 }
 
 }  // namespace kernelcast::fuzz

@@ -129,12 +129,27 @@ void check_kernels(const State& state) {
   expect(holds == 0, "holds are counted");
 }
 
+void check_history(const State& state) {
+  std::map<const Kernel*, std::uint64_t> unfinished;
+  for (const auto& [peer, client] : state.clients) {
+    for (const auto& [key, lane] : client.lanes) unfinished[lane.kernel] += lane.unfinished;
+  }
+  std::size_t records = 0;
+  for (const auto& [id, kernel] : state.kernels) {
+    if (!kernel.identity.runnable) continue;
+    expect(kernel.record->unfinished == unfinished[&kernel], "a kernel's record counts its tasks");
+    ++records;
+  }
+  expect(records == state.history.kernels.size(), "each runnable kernel has one record");
+}
+
 }  // namespace
 
 void check_invariants(const State& state, const std::set<ValueId>& shelf) {
   check_tasks(state);
   check_values(state, shelf);
   check_kernels(state);
+  check_history(state);
 }
 
 bool holds_nothing(const State& state) {
