@@ -1,11 +1,13 @@
 // The command line of kernelcast-scheduler.
 #include <CLI/CLI.hpp>
 
+#include "dashboard/dashboard.hpp"
 #include "jobs/keeper.hpp"
 #include "kernel_registry/cache_limit.hpp"
 #include "kernel_registry/native_cache.hpp"
 #include "scheduler/shell.hpp"
 #include "support/log.hpp"
+#include "support/log_flags.hpp"
 #include "support/programs.hpp"
 
 int main(int argc, char** argv) {
@@ -23,6 +25,13 @@ int main(int argc, char** argv) {
                  "this, only this host can connect")
       ->type_name("HOST:PORT")
       ->allow_extra_args(false);
+  std::optional<std::string> http;
+  app.add_option(
+         "--http", http,
+         "Serve the read-only dashboard and Prometheus's metrics here, as plain HTTP. A PORT "
+         "alone is on loopback, and 0 picks one. The link is logged, and kept in "
+         "DIR/dashboard.url")
+      ->type_name("HOST:PORT");
   std::string memory;
   app.add_option("--memory", memory,
                  "How much memory the large values that it holds may take, such as 8G. The rest "
@@ -41,13 +50,17 @@ int main(int argc, char** argv) {
   app.add_option("--reconnect-timeout", reconnect,
                  "How long workers and clients wait for a lost scheduler to come back. Default: 60")
       ->type_name("SECONDS");
+  log::add_flags(app);
   app.add_flag("--temporary", options.temporary)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
   app.add_option("--ready-fd", options.supervision.ready_fd)->group("");
   app.footer(
+      "SIGTERM ends the cluster. SIGUSR1 ends only the scheduler, whose workers and clients wait\n"
+      "for it to be started again.\n\n"
       "Examples:\n"
       "  kernelcast-scheduler --state-dir ~/cluster\n"
-      "  kernelcast-scheduler --state-dir ~/cluster --listen 0.0.0.0:7000");
+      "  kernelcast-scheduler --state-dir ~/cluster --listen 0.0.0.0:7000\n"
+      "  kernelcast-scheduler --state-dir ~/cluster --http 8787");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -65,6 +78,7 @@ int main(int argc, char** argv) {
     if (reconnect)
       options.reconnect_timeout = wire::parse_timeout(*reconnect, "--reconnect-timeout");
     if (!options.temporary) options.open_jobs = jobs::open_keeper;
+    if (http) options.open_monitor = dashboard::opener(*http);
     scheduler::run(options);
   });
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/job_keeper.hpp"
+#include "scheduler/monitor.hpp"
 #include "support/service.hpp"
 #include "wire/limits.hpp"
 #include "wire/timeouts.hpp"
@@ -27,12 +28,15 @@ struct Options {
   wire::Seconds reconnect_timeout = wire::default_reconnect_timeout;
   /// Without it, requests about detached jobs are refused.
   JobKeeper::Opener open_jobs;
+  /// Without it, there is no HTTP.
+  Monitor::Opener open_monitor;
   /// Whether the state folder goes when the scheduler does.
   bool temporary = false;
   Supervision supervision;
 };
 
-/// Returns when the cluster is stopped, by a client or a signal.
+/// Returns when the cluster is stopped, by a client or a signal, or when SIGUSR1 has this
+/// scheduler step aside.
 void run(const Options& options);
 
 }  // namespace kernelcast::scheduler

@@ -18,6 +18,12 @@ class StateFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path cluster_file() const { return path_ / "cluster.json"; }
+  [[nodiscard]] std::filesystem::path dashboard_token_file() const {
+    return path_ / "dashboard.token";
+  }
+  [[nodiscard]] std::filesystem::path dashboard_link_file() const {
+    return path_ / "dashboard.url";
+  }
   [[nodiscard]] const wire::KeyPair& scheduler_keys() const { return scheduler_keys_; }
   [[nodiscard]] const wire::KeyPair& member_keys() const { return member_keys_; }
 

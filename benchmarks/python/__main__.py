@@ -18,6 +18,7 @@ BENCHMARKS = {
     "python-memoized-records": "memoized:records",
     "python-memoized-array": "memoized:array",
     "python-dask": "on_dask:on_dask",
+    "dashboard": "dashboard:dashboard",
 }
 
 
