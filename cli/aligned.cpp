@@ -6,7 +6,7 @@
 
 namespace kernelcast::cli {
 
-std::string aligned(const Rows& rows, std::size_t text_columns) {
+std::string aligned(const Rows& rows, std::size_t text_columns, std::size_t last_text_columns) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
@@ -17,8 +17,9 @@ std::string aligned(const Rows& rows, std::size_t text_columns) {
   for (const auto& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       if (column > 0) text += "  ";
-      text += column < text_columns ? fmt::format("{:<{}}", row[column], widths[column])
-                                    : fmt::format("{:>{}}", row[column], widths[column]);
+      const bool is_text = column < text_columns || column + last_text_columns >= row.size();
+      text += is_text ? fmt::format("{:<{}}", row[column], widths[column])
+                      : fmt::format("{:>{}}", row[column], widths[column]);
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';

@@ -12,6 +12,8 @@
 #include "cli/help.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output.hpp"
+#include "cli/slurm_help.hpp"
+#include "cli/trace_help.hpp"
 #include "support/programs.hpp"
 
 namespace kernelcast::cli {
@@ -20,7 +22,7 @@ namespace {
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", fmt::format("kernelcast {}", version()));
+    add_version(app_);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.group("Commands");
     app_.require_subcommand(0, 1);
@@ -52,8 +54,9 @@ class CommandLine {
 
     add_jobs_command();
     add_keeping_commands();
-    add("status", "Show a cluster's workers, kernels and tasks", status_command);
-    add("stop", "End a cluster's scheduler and workers", stop_command);
+    add_seeing_commands();
+    add_slurm_command();
+    add("stop", "End a cluster's scheduler and workers", stop_command).footer(stop_help);
     app_.footer(program_help);
   }
 
@@ -79,8 +82,13 @@ class CommandLine {
     return app.get_parent() == nullptr ? app.get_name() : "kernelcast " + app.get_name();
   }
 
+  static void add_version(CLI::App& app) {
+    app.set_version_flag("--version", fmt::format("kernelcast {}", version()));
+  }
+
   CLI::App& add(const char* name, const char* summary, Command command) {
     CLI::App* app = app_.add_subcommand(name, summary);
+    add_version(*app);
     add_common_flags(*app, request_);
     commands_[app] = command;
     return *app;
@@ -126,6 +134,36 @@ class CommandLine {
     cache.footer(cache_help);
   }
 
+  void add_seeing_commands() {
+    CLI::App& status = add("status", "Show a cluster's workers, kernels and tasks", status_command);
+    status.add_flag("--watch", request_.watch, "Show it anew every second, until Ctrl-C");
+    status.footer(status_help);
+
+    CLI::App& trace = add("trace", "Write what ran where and when, for Perfetto", trace_command);
+    trace.add_option("-o,--output", request_.output, "Write it here, and not to standard output")
+        ->type_name("OUT");
+    trace
+        .add_option("--seconds", request_.seconds,
+                    "Record for so long, or until Ctrl-C, and not what the scheduler remembers")
+        ->type_name("SECONDS");
+    trace.footer(trace_help);
+
+    CLI::App& doctor =
+        add("doctor", "Check this host and the cluster, and say how to mend them", doctor_command);
+    add_cache_dir(doctor, request_);
+    doctor.footer(doctor_help);
+  }
+
+  void add_slurm_command() {
+    CLI::App& slurm = add("slurm", "Start, list or stop workers as Slurm jobs", slurm_command);
+    slurm.add_option("ACTION", request_.action, "start, list or stop")
+        ->required()
+        ->check(CLI::IsMember({"start", "list", "stop"}).description(""))
+        ->type_name("");
+    add_slurm_flags(slurm, request_.slurm);
+    slurm.footer(slurm_help);
+  }
+
   /// CLI11 only shows these in the help. It would split "[1,2]" in two and take "-inf" for flags,
   /// so `take_arguments` keeps them from it.
   void add_arguments(CLI::App& app, const char* name, const char* help) {
@@ -157,6 +195,11 @@ class CommandLine {
       const bool flag = !flags_ended && word.size() > 1 && word[0] == '-' &&
                         std::isdigit(static_cast<unsigned char>(word[1])) == 0 && !is_number(word);
       const auto before = operands_before_arguments_.find(current_);
+      if (flag && word == "--" && current_->get_name() == "slurm") {
+        const auto options = words.subspan(index + 1);
+        request_.slurm.sbatch_options.assign(options.begin(), options.end());
+        break;
+      }
       if (flag && word == "--") {
         flags_ended = true;
       } else if (flag) {

@@ -112,4 +112,26 @@ void add_task_flags(CLI::App& app, Request& request) {
       "Keep each result, and give it again for the same call without running");
 }
 
+void add_slurm_flags(CLI::App& app, SlurmRequest& request) {
+  const auto add_count = [&](const char* flag, std::optional<std::uint32_t>& count,
+                             const char* help) {
+    const auto store = [flag, &count](const std::string& text) {
+      count = number_of<std::uint32_t>(flag, text, Kind::uint32);
+    };
+    return app.add_option_function<std::string>(flag, store, help)->type_name("N");
+  };
+  add_count("--workers", request.workers, "Keep this many running");
+  add_count("--max-workers", request.max_workers,
+            "Grow with the queue up to this many, and shrink when idle")
+      ->excludes("--workers");
+  app.add_option("--idle-timeout", request.idle_timeout,
+                 "With --max-workers, how long a worker stays without a task")
+      ->type_name("SECONDS");
+  add_repeated(app, "--worker-option", "OPTION",
+               "A word for kernelcast-worker, such as --memory=8G; may be repeated",
+               request.worker_options);
+  app.add_flag("--foreground", request.foreground,
+               "Keep the jobs from this process, and not from one in the background");
+}
+
 }  // namespace kernelcast::cli

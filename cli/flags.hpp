@@ -17,5 +17,6 @@ void add_kernel(CLI::App& app, Request& request);
 void add_task_flags(CLI::App& app, Request& request);
 void add_output(CLI::App& app, Request& request, const char* help);
 void add_cache_dir(CLI::App& app, Request& request);
+void add_slurm_flags(CLI::App& app, SlurmRequest& request);
 
 }  // namespace kernelcast::cli

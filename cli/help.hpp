@@ -7,6 +7,7 @@ constexpr const char* program_help = R"(Examples:
   kernelcast run norm.c --shapes 'x[n]' '[3,4]'
   kernelcast map model.c sweep.csv steps=1000 -o results.csv
   kernelcast status --cluster state/cluster.json
+  kernelcast doctor
 
 `kernelcast COMMAND --help` says more about each command.
 
@@ -60,5 +61,25 @@ constexpr const char* cache_help = R"(Examples:
   kernelcast cache
   kernelcast cache verify
   kernelcast cache prune --max-size 200M)";
+
+constexpr const char* status_help = R"(Examples:
+  kernelcast status
+  kernelcast status --watch
+  kernelcast status --watch --json > status.jsonl     # one object a line
+
+LOAD is the share of a worker's slots that was in use: since it joined, or with
+--watch in the last second. Rates are over the last 5 seconds.)";
+
+constexpr const char* doctor_help = R"(Examples:
+  kernelcast doctor
+  kernelcast doctor --cluster state/cluster.json
+  srun kernelcast doctor --json                       # as a worker's host sees it
+
+Exit status: 0 nothing failed, 1 a check failed, 3 this host is sound but the
+cluster can't be reached. A warning is no failure.)";
+
+constexpr const char* stop_help = R"(Examples:
+  kernelcast stop
+  kernelcast stop --cluster state/cluster.json)";
 
 }  // namespace kernelcast::cli

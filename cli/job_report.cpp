@@ -1,8 +1,5 @@
 #include "cli/job_report.hpp"
 
-#include <array>
-#include <ctime>
-
 #include <fmt/core.h>
 
 #include "cli/aligned.hpp"
@@ -28,11 +25,9 @@ const char* name_of(jobs::State state) {
   }
 }
 
-std::string local_time(std::time_t time) {
-  std::tm parts{};
-  std::array<char, 32> text{};
-  if (::localtime_r(&time, &parts) == nullptr) return "";
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
+std::string to_the_minute(std::int64_t since_1970_s) {
+  const std::string time = local_time(since_1970_s);
+  return time.substr(0, time.rfind(':'));
 }
 
 const std::string& problem_of(const jobs::Summary& summary) {
@@ -49,7 +44,7 @@ std::string jobs_text(std::span<const jobs::Summary> summaries) {
   for (const jobs::Summary& summary : summaries) {
     const jobs::Header& header = summary.header;
     rows.push_back({printable(summary.job), name_of(summary.state), printable(header.kernel_name),
-                    printable(header.table_name), local_time(summary.submitted_s),
+                    printable(header.table_name), to_the_minute(summary.submitted_s),
                     to_string(header.rows), to_string(summary.rows_done),
                     to_string(summary.rows_failed),
                     describe_size(static_cast<std::uint64_t>(summary.size_bytes))});

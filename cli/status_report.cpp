@@ -156,6 +156,7 @@ std::string summary_text(const activity::Report& report) {
   if (rates.rows_per_s > rates.tasks_per_s) {
     text += fmt::format(", {} rows/s", rate_text(rates.rows_per_s));
   }
+  if (!report.dashboard.empty()) text += "\nDashboard: " + printable(report.dashboard);
   return text + '\n';
 }
 

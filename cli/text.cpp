@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdint>
+#include <ctime>
 #include <memory>
 
 #include <fmt/core.h>
@@ -104,6 +106,41 @@ std::string in_quotes(std::string_view text) {
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string clipped(std::string_view text, std::size_t most_columns) {
+  constexpr std::string_view mark = "...";
+  // No character before this one is wide. Some after it aren't either, which only wastes room.
+  constexpr char32_t first_wide = 0x1100;
+  std::size_t columns = 0;
+  std::size_t kept_bytes = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    columns += take_character(rest) < first_wide ? 1 : 2;
+    if (columns > most_columns) {
+      return fmt::format("{}{}", text.substr(0, kept_bytes), mark.substr(0, most_columns));
+    }
+    if (columns + mark.size() <= most_columns) kept_bytes = text.size() - rest.size();
+  }
+  return std::string(text);
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '/' || letter == '.' || letter == '_' ||
+           letter == '-';
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
+std::string local_time(std::int64_t since_1970_s) {
+  const auto seconds = static_cast<std::time_t>(since_1970_s);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&seconds, &parts) == nullptr) return "?";
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
 }  // namespace kernelcast::cli

@@ -1,6 +1,7 @@
 // Text as people and other programs leave it: encodings, spaces, and quoting it safely.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -27,5 +28,11 @@ std::string lower_case(std::string_view text);
 std::string in_quotes(std::string_view text);
 /// "1 row" or "3 rows".
 std::string counted(std::size_t count, std::string_view noun);
+/// Printable text in at most this many of a terminal's columns, ending in "..." if it is cut.
+std::string clipped(std::string_view text, std::size_t most_columns);
+/// As one word of a shell's command: in single quotes, unless it needs none.
+std::string shell_word(std::string_view text);
+/// Such as "2026-01-31 14:05:09", in this host's zone, as every command shows times.
+std::string local_time(std::int64_t since_1970_s);
 
 }  // namespace kernelcast::cli

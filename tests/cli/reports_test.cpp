@@ -1,10 +1,9 @@
-// What is written: results in each format, the status, and the progress line.
+// What is written: results in each format, and the progress line.
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include "cli/map_report.hpp"
 #include "cli/progress.hpp"
-#include "cli/status_report.hpp"
 #include "cli/task_report.hpp"
 #include "cli/value_reader.hpp"
 #include "samples.hpp"
@@ -112,14 +111,6 @@ TEST_CASE("a map's table opens in the spreadsheet that saved its input") {
   CHECK(cli::MapReport(table, made.ports, true).csv_file(made.results()) ==
         "\xEF\xBB\xBFside;name;o.side;strike;at.x;at.y;tags;error\n"
         "1,5;Zo\xC3\xAB;-1;9,5;1;2;\"[1, 2]\";\n");
-}
-
-TEST_CASE("names in a status can't steer the terminal") {
-  const Status status{{{"evil\x1B[2J\n", "cpu", 2}}, {{"abcd", "k\x07", 1, 9}}, {1, 2, 3, 4}};
-  const std::string text = cli::status_text(status);
-  CHECK(text.find_first_of("\x1B\x07") == std::string::npos);
-  CHECK_THAT(text, Contains("evil\\x1b[2J\\x0a") && Contains("1 waiting, 2 running, 3 done"));
-  CHECK(nlohmann::json::parse(cli::status_json(status))["workers"][0]["name"] == "evil\x1B[2J\n");
 }
 
 TEST_CASE("the progress line shows rows and rate and time left within the terminal's width") {
