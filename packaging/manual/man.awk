@@ -14,7 +14,7 @@ function write_items(p, wanted,    i, shown) {
     shown = names[p, i]
     gsub(/,/, ", ", shown)
     print ".TP\n\\fB" roff(shown) "\\fR" (value[p, i] == "" ? "" : " \\fI" roff(value[p, i]) "\\fR")
-    print roff(text[p, i])
+    print roff(text[p, i] (variable[p, i] == "" ? "" : ". Default: " variable[p, i]))
   }
 }
 
@@ -34,7 +34,7 @@ END {
   glyph["\\"] = "\\e"; glyph["-"] = "\\-"; glyph["'"] = "\\(aq"; glyph["`"] = "\\(ga"
   glyph["~"] = "\\(ti"; glyph["^"] = "\\(ha"; glyph["\""] = "\\(dq"
 
-  print ".TH " toupper(program) " 1 \"\" \"Kernelcast " version "\" \"Kernelcast\"\n.nh\n.ad l"
+  print ".nr HY 0\n.TH " toupper(program) " 1 \"\" \"Kernelcast " version "\" \"Kernelcast\"\n.nh\n.ad l"
   purpose = first_sentence(summary[0])
   sub(/\.$/, "", purpose)
   print ".SH NAME\n" program " \\- " tolower(substr(purpose, 1, 1)) substr(purpose, 2)

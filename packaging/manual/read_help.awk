@@ -7,8 +7,12 @@
 #   kind[p, i]                "argument", "option" or "command"
 #   names[p, i]               such as "-h,--help"
 #   value[p, i], text[p, i]   such as "FILE", and what it means
+#   variable[p, i]            the environment variable that stands in for it, if any
 
-BEGIN { pages = 0 }
+BEGIN {
+  pages = 0
+  marks = "REQUIRED|[.][.][.]|[(]Env:[A-Z_]+[)]"
+}
 
 function trim(words) {
   gsub(/^ +| +$/, "", words)
@@ -29,35 +33,35 @@ function first_sentence(words) {
   return words
 }
 
-# What completes the value of an option: "folder", "file", "nothing", or choices such as "a b".
-function completion(p, i,    choices) {
-  if (value[p, i] ~ /^DIR/) return "folder"
-  if (value[p, i] ~ /FILE|OUT|KERNEL|LIBRARY/) return "file"
-  if (value[p, i] !~ /^[a-z]+(\|[a-z]+)+$/) return "nothing"
-  choices = value[p, i]
-  gsub(/\|/, " ", choices)
-  return choices
-}
-
-# The words that a page's ACTION may be, from a text such as "list (the default), wait or fetch".
-function actions(p,    i, words) {
-  for (i = 1; i <= items[p]; i++) {
-    if (names[p, i] != "ACTION") continue
-    words = first_sentence(text[p, i])
-    gsub(/ \([^)]*\)|,| or/, "", words)
-  }
+# The words of an entry whose text starts like "list (the default), wait or fetch"; else nothing.
+function choices(p, i,    words) {
+  words = first_sentence(text[p, i])
+  gsub(/ \([^)]*\)/, "", words)
+  if (words !~ /^[a-z]+(, [a-z]+)* or [a-z]+$/) return ""
+  gsub(/,| or/, "", words)
   return words
 }
+
+# What completes the value of an option: "folder", "file", "nothing", or its choices.
+function completion(p, i) {
+  if (value[p, i] ~ /^DIR/) return "folder"
+  if (value[p, i] ~ /FILE|OUT|KERNEL|LIBRARY/) return "file"
+  return choices(p, i) == "" ? "nothing" : choices(p, i)
+}
+
+# What a command's first argument may be, if it has choices.
+function actions(p) { return kind[p, 1] == "argument" ? choices(p, 1) : "" }
 
 function add_item(line,    i, head) {
   i = ++items[pages]
   # The text starts in column 31, unless the names reach that far; then it has the next line.
   head = line
-  if (substr(line, 30, 1) == " " && substr(line, 31) !~ /^(REQUIRED|\.\.\.|\(Env:)/) {
+  if (substr(line, 30, 1) == " " && substr(line, 30) !~ "^( (" marks "|[A-Z][a-z]+:|-[-a-z]+))+$") {
     head = substr(line, 1, 30)
     text[pages, i] = trim(substr(line, 31))
   }
-  gsub(/ (REQUIRED|\.\.\.|\(Env:[A-Z_]+\))/, "", head)
+  if (match(head, /Env:[A-Z_]+/)) variable[pages, i] = substr(head, RSTART + 4, RLENGTH - 4)
+  gsub(" (" marks ")", "", head)
   sub(/ (Needs|Excludes):.*/, "", head)
   head = trim(head)
   names[pages, i] = head

@@ -5,6 +5,12 @@ import re
 import pytest
 from outside import COMMANDS, attempt, run
 
+# Headings, and the marks that follow an option's name.
+LAYOUT = re.compile(
+    r"^Usage:|^[A-Z][\w ]*:$| REQUIRED| \.\.\.(?=\s)| \(Env:\w+\)| (Needs|Excludes):( -\S+)+",
+    re.MULTILINE,
+)
+
 
 def help_pages(prefix, program):
     """The words that lead to each --help, and what it prints."""
@@ -64,9 +70,7 @@ def test_a_manual_page_has_every_line_of_help(prefix, program):
     assert (page.returncode, page.stderr) == (0, "")
     shown = "".join(page.stdout.split())
     for _, text in help_pages(prefix, program):
-        text = re.sub(
-            r"^Usage:|^[A-Z][\w ]*:$| REQUIRED| \.\.\.(?=\s)| \(Env:\w+\)", "", text, flags=re.M
-        )
+        text = LAYOUT.sub("", text)
         for part in re.split(r"\n|  +", text):
             assert "".join(part.split()) in shown
     assert run("lexgrog", prefix / f"share/man/man1/{program}.1").count(f"{program} - ") == 1
