@@ -117,6 +117,9 @@ void Core::on_worker_message(Worker& worker, const wire::Message& message, const
           [&](const wire::Returned& head) {
             if (!drains) on_returned(state_, worker, head, records.span());
           },
+          [&](const wire::Retire&) {
+            if (!drains) on_retire(state_, worker);
+          },
           [&](const wire::Drain&) {
             if (!drains) on_drain(state_, worker);
           },

@@ -2,10 +2,19 @@
 
 #include <algorithm>
 
+#include "scheduler/queues.hpp"
 #include "scheduler/remnants.hpp"
 #include "scheduler/transfers.hpp"
+#include "support/log.hpp"
 
 namespace kernelcast::scheduler {
+
+void on_retire(State& state, Worker& worker) {
+  if (std::exchange(worker.retiring, true)) return;
+  log::info("worker {} is retiring", worker.hello.name);
+  if (worker.reserved_for != nullptr) end_reservation(*worker.reserved_for);
+  file_worker(state, worker);
+}
 
 void begin_hand_over(State& state, Worker& worker) {
   for (Value* value : values_at(worker)) {

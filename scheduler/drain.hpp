@@ -1,9 +1,12 @@
-// Saves the values that only a draining worker has, and then lets it go.
+// Lets a worker go gently: sends it no more tasks, and saves the values that only it has.
 #pragma once
 
 #include "scheduler/state.hpp"
 
 namespace kernelcast::scheduler {
+
+/// The worker keeps the tasks that it has, until it returns them or drains.
+void on_retire(State& state, Worker& worker);
 
 /// Forgets the worker's copies that are small or unfinished, and has the others looked at.
 void begin_hand_over(State& state, Worker& worker);

@@ -47,7 +47,8 @@ double backlog_ns(const Lane& lane, const Worker& home) {
 
 bool could_ever_serve(const Worker& worker, const Lane& lane) {
   const Holding* holding = worker.holding_of(*lane.kernel);
-  return holding != nullptr && !holding->refused() && lane.options.threads <= worker.hello.slots;
+  return holding != nullptr && !holding->refused() && !worker.retiring &&
+         lane.options.threads <= worker.hello.slots;
 }
 
 bool is_about_to_serve(const Worker& worker, const Lane& lane) {

@@ -76,6 +76,7 @@ void unfile_worker(Worker& worker) {
 }
 
 void file_worker(State& state, Worker& worker) {
+  if (worker.retiring) return unfile_worker(worker);
   List<Worker>* list = nullptr;
   if (worker.idle_slots() > 0) {
     list = &state.idle;

@@ -31,7 +31,7 @@ std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
 bool can_serve(const Worker& worker, const Lane& lane) {
   const Holding* holding = worker.holding_of(*lane.kernel);
   return holding != nullptr && holding->state == wire::KernelState::ready &&
-         lane.options.threads <= worker.hello.slots;
+         lane.options.threads <= worker.hello.slots && !worker.retiring;
 }
 
 Sender::Sender(State& state, const Lane& lane, Worker& worker)

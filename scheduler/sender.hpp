@@ -17,7 +17,7 @@ inline bool may_queue(const wire::RunOptions& options) {
   return options.threads == 1 && options.losses == 0;
 }
 
-/// Whether the worker has the lane's kernel ready, and enough slots.
+/// Whether the worker takes tasks, and has the lane's kernel ready and enough slots.
 bool can_serve(const Worker& worker, const Lane& lane);
 
 /// For one lane, and a worker that can serve it. The caller files both afterwards.

@@ -54,6 +54,37 @@ std::vector<ControlGroup> control_groups(const std::string& controller) {
   return found;
 }
 
+/// The number that a variable starts with, if it is above 0. Slurm's 0 stands for all there is.
+std::optional<int> count_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  const long count = text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+  if (count <= 0 || count > INT_MAX) return std::nullopt;
+  return static_cast<int>(count);
+}
+
+/// The processes that `srun` started on a node share what the job has there. The variable is a list
+/// such as "4(x2),3". With --pty, only the one that has the terminal does anything.
+int tasks_on_node() {
+  return count_in("SLURM_PTY_PORT") ? 1 : count_in("SLURM_STEP_TASKS_PER_NODE").value_or(1);
+}
+
+std::optional<int> allocated_cores() {
+  if (const auto cores = count_in("SLURM_CPUS_PER_TASK")) return cores;
+  const auto on_node = count_in("SLURM_CPUS_ON_NODE");
+  if (!on_node) return std::nullopt;
+  return std::max(*on_node / tasks_on_node(), 1);
+}
+
+std::optional<std::uint64_t> allocated_memory_bytes() {
+  constexpr std::uint64_t mebibyte = 1 << 20;
+  if (const auto on_node = count_in("SLURM_MEM_PER_NODE")) {
+    return mebibyte * *on_node / tasks_on_node();
+  }
+  const auto per_core = count_in("SLURM_MEM_PER_CPU");
+  if (!per_core) return std::nullopt;
+  return mebibyte * *per_core * allocated_cores().value_or(1);
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -83,11 +114,7 @@ int available_cores() {
   for (const auto& [root, group] : control_groups("cpu")) {
     cores = std::min(cores, quota_cores(root, group).value_or(cores));
   }
-  if (const char* text = std::getenv("SLURM_CPUS_PER_TASK")) {
-    const long allocated = std::strtol(text, nullptr, 10);
-    if (allocated > 0 && allocated < cores) cores = static_cast<int>(allocated);
-  }
-  return std::max(cores, 1);
+  return std::max(std::min(cores, allocated_cores().value_or(cores)), 1);
 }
 
 std::optional<std::uint64_t> group_memory_bytes(const std::filesystem::path& root,
@@ -109,7 +136,7 @@ std::uint64_t available_memory_bytes() {
   for (const auto& [root, group] : control_groups("memory")) {
     bytes = std::min(bytes, group_memory_bytes(root, group).value_or(bytes));
   }
-  return bytes;
+  return std::min(bytes, allocated_memory_bytes().value_or(bytes));
 }
 
 }  // namespace kernelcast

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "kernel_registry/crash_site.hpp"
+#include "support/system_calls.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -41,7 +42,7 @@ ino_t socket_now() {
 /// False in a forked child, and for all but the first to ask.
 bool write_down(mailbox::LastWords words) {
   if (::getpid() != speaker.process || speaker.spoke.exchange(true)) return false;
-  if (speaker.stray && ::gettid() != speaker.process) words.cause = Cause::stray_thread;
+  if (speaker.stray && thread_id() != speaker.process) words.cause = Cause::stray_thread;
   speaker.board->last_words = words;
   return true;
 }
@@ -66,7 +67,7 @@ bool is_stack_overflow(const siginfo_t& signal, const ucontext_t& context) {
   const std::uintptr_t pointer = stack_pointer_of(context.uc_mcontext);
   const auto address = reinterpret_cast<std::uintptr_t>(signal.si_addr);
   const std::uintptr_t top =
-      ::gettid() == speaker.process ? speaker.stack_top : pointer + near_bytes;
+      thread_id() == speaker.process ? speaker.stack_top : pointer + near_bytes;
   return signal.si_signo == SIGSEGV && signal.si_code > 0 && pointer > near_bytes &&
          address >= pointer - near_bytes && address < top;
 }
@@ -93,13 +94,23 @@ void on_termination(int number, siginfo_t* signal, void* /*context*/) {
   std::raise(number);
 }
 
-void catch_termination() {
+/// From another process it is meant for the worker, which then lets this task finish.
+void on_retirement(int number, siginfo_t* signal, void* /*context*/) {
+  if (::getpid() == speaker.process && signal->si_code == SI_USER &&
+      signal->si_pid != speaker.process) {
+    return;
+  }
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void catch_unless_handled(int number, Handler handler) {
   struct sigaction action{};
-  ::sigaction(SIGTERM, nullptr, &action);
+  ::sigaction(number, nullptr, &action);
   if (action.sa_handler != SIG_DFL) return;
-  action.sa_sigaction = on_termination;
-  action.sa_flags = SA_SIGINFO;
-  ::sigaction(SIGTERM, &action, nullptr);
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  ::sigaction(number, &action, nullptr);
 }
 
 void on_exit_called(int code, void* /*unused*/) {
@@ -128,7 +139,8 @@ void prepare_last_words(mailbox::Board& board) {
 }
 
 void catch_fatal_signals() {
-  catch_termination();
+  catch_unless_handled(SIGTERM, on_termination);
+  catch_unless_handled(SIGUSR1, on_retirement);
   for (const int number : fatal_signals) {
     struct sigaction action{};
     ::sigaction(number, nullptr, &action);

@@ -6,6 +6,7 @@
 #include "kernel_registry/native_cache.hpp"
 #include "support/host.hpp"
 #include "support/log.hpp"
+#include "support/log_flags.hpp"
 #include "support/programs.hpp"
 #include "wire/limits.hpp"
 #include "worker/resources.hpp"
@@ -37,9 +38,9 @@ void check_spill_dir(const std::filesystem::path& folder) {
 }
 
 void add_value_flags(CLI::App& app, Options& options, std::optional<std::string>& memory) {
-  app.add_option(
-         "--memory", memory,
-         "Memory for large values, such as 8G; the rest spill to disk. Default: half of the host's")
+  app.add_option("--memory", memory,
+                 "Memory for large values, such as 8G; the rest spill to disk. Default: half of "
+                 "what is available")
       ->type_name("SIZE");
   app.add_option("--spill-dir", options.spill_dir,
                  "Where they spill. Default: under the cache folder")
@@ -49,6 +50,31 @@ void add_value_flags(CLI::App& app, Options& options, std::optional<std::string>
                  "address that reaches the scheduler")
       ->type_name("HOST:PORT");
 }
+
+/// As they were typed.
+struct Timeouts {
+  void add_flags(CLI::App& app) {
+    app.add_option("--reconnect-timeout", reconnect,
+                   "How long to wait for a lost scheduler to come back. Default: "
+                   "KERNELCAST_RECONNECT_TIMEOUT, else the scheduler's")
+        ->type_name("SECONDS");
+    app.add_option("--idle-timeout", idle, "Leave after so long with nothing to do. Default: never")
+        ->type_name("SECONDS");
+    app.add_option("--hand-over-after", hand_over)->group("");
+  }
+
+  void read_into(Options& options) const {
+    if (reconnect)
+      options.reconnect_timeout = wire::parse_timeout(*reconnect, "--reconnect-timeout");
+    if (idle)
+      options.idle_timeout = wire::parse_timeout(*idle, "--idle-timeout", wire::Seconds(0.1));
+    if (hand_over) options.hand_over_after = wire::parse_timeout(*hand_over, "--hand-over-after");
+  }
+
+  std::optional<std::string> reconnect;
+  std::optional<std::string> idle;
+  std::optional<std::string> hand_over;
+};
 
 }  // namespace
 }  // namespace kernelcast::worker
@@ -80,11 +106,9 @@ int main(int argc, char** argv) {
       ->type_name("LEVEL");
   std::optional<std::string> memory;
   worker::add_value_flags(app, options, memory);
-  std::optional<std::string> reconnect;
-  app.add_option("--reconnect-timeout", reconnect,
-                 "How long to wait for a lost scheduler to come back. Default: "
-                 "KERNELCAST_RECONNECT_TIMEOUT, else the scheduler's")
-      ->type_name("SECONDS");
+  worker::Timeouts timeouts;
+  timeouts.add_flags(app);
+  log::add_flags(app);
   bool cache_warned = false;
   app.add_flag("--cache-warned", cache_warned)->group("");
   app.add_option("--parent", options.supervision.parent)->group("");
@@ -92,7 +116,11 @@ int main(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  kernelcast-worker --cluster ~/cluster/cluster.json\n"
-      "  kernelcast-worker --cluster cluster.json --slots 16 --cache-dir /scratch/$USER/kernels");
+      "  kernelcast-worker --cluster cluster.json --slots 16 --cache-dir /scratch/$USER/kernels\n"
+      "  kernelcast-worker --cluster cluster.json --idle-timeout 300\n"
+      "\n"
+      "SIGTERM and Ctrl-C make it hand back its tasks and leave. After SIGUSR1 it first lets\n"
+      "its running tasks finish.");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -105,8 +133,7 @@ int main(int argc, char** argv) {
     if (options.cluster_file.empty()) {
       throw ArgumentError("no cluster is named: give --cluster FILE, or set KERNELCAST_CLUSTER");
     }
-    if (reconnect)
-      options.reconnect_timeout = wire::parse_timeout(*reconnect, "--reconnect-timeout");
+    timeouts.read_into(options);
     if (options.cache_dir.empty()) options.cache_dir = default_cache_dir();
     if (cache_warned) CacheFolder(options.cache_dir).mute();
     options.memory_bytes = worker::memory_limit_bytes(memory);

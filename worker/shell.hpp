@@ -13,6 +13,8 @@ namespace kernelcast::worker {
 struct Options {
   std::filesystem::path cluster_file;
   std::optional<wire::Seconds> reconnect_timeout;
+  std::optional<wire::Seconds> idle_timeout;
+  std::optional<wire::Seconds> hand_over_after;  ///< See `Core::Patience`.
   std::string name;
   std::uint32_t slots = 1;
   std::filesystem::path cache_dir;
@@ -25,8 +27,8 @@ struct Options {
   Supervision supervision;
 };
 
-/// Returns when the cluster is stopped, or on a signal. Throws a ClusterError if the scheduler
-/// can't be reached or stays away.
+/// Returns when the cluster is stopped, on a signal, or at the idle timeout. Throws a ClusterError
+/// if the scheduler can't be reached or stays away.
 void run(const Options& options);
 
 }  // namespace kernelcast::worker

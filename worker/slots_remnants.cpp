@@ -80,6 +80,14 @@ void Slots::give_up(const Task& task) {
   if (unclaimed_.erase(task.result()) == 0) send_back(task.result(), task.attempt);
 }
 
+void Slots::retire() { retiring_ = true; }
+
+bool Slots::busy() const {
+  return !queue_.empty() || !unclaimed_.empty() ||
+         std::ranges::any_of(
+             slots_, [](const Slot& slot) { return slot.reported < slot.batch.tasks.size(); });
+}
+
 void Slots::drop_tasks() {
   for (SlotIndex index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];

@@ -53,6 +53,10 @@ class Values {
       return values_.contains(task.named_by(reference));
     });
   }
+  [[nodiscard]] bool any_large() const {
+    return std::ranges::any_of(
+        values_, [](const auto& entry) { return entry.second.place == Place::shelf; });
+  }
   /// Of a task that lacks an input.
   void hold(Task&& task);
   HeldTasks& held() { return held_; }
