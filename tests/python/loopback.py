@@ -10,6 +10,7 @@ from pathlib import Path
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS = 0x8914
+_SIOCSIFADDR = 0x8916
 _IFF_UP = 1
 _CAPABILITY_VERSION_3 = 0x20080522
 
@@ -46,6 +47,9 @@ def _enter_unprivileged(user, group):
 def _raise_loopback():
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
         fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        # With no address but 127.0.0.1, glibc resolves nothing for Slurm, not even a number.
+        second = struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, bytes([127, 0, 0, 2]))
+        fcntl.ioctl(any_socket, _SIOCSIFADDR, second)
 
 
 def _works_in_a_child(step):
