@@ -80,7 +80,7 @@ class Writer {
     for (std::size_t index = 0; index < samples.size(); ++index) {
       const Sample& sample = samples[index];
       const Sample& next = samples[std::min(index + 1, samples.size() - 1)];
-      if (next.time_s < origin_s_) continue;
+      if (&next != &sample && next.time_s <= origin_s_) continue;
       const auto rate = [&](std::uint64_t Sample::* total) {
         const double seconds = next.time_s - sample.time_s;
         return seconds > 0 ? static_cast<double>(next.*total - sample.*total) / seconds : 0;

@@ -65,7 +65,7 @@ struct History {
   static constexpr std::size_t most_spans = 100'000;
   static constexpr std::size_t most_samples = 14'400;
   static constexpr std::size_t most_failures = 100;
-  /// Of kernels, and of workers.
+  /// Of workers that have left.
   static constexpr std::size_t most_former = 4096;
 
   std::optional<Time> began;

@@ -54,7 +54,7 @@ activity::Worker describe(const State& state, const Worker& worker) {
   const double now_s = state.history.seconds_at(state.now);
   double busy_s = record.busy_s;
   for (const SlotRecord& slot : record.slots) {
-    if (slot.running) busy_s += (now_s - slot.running->start_s) * slot.running_threads;
+    if (slot.running) busy_s += until_now(state, *slot.running).length_s * slot.running_threads;
   }
   const bool is_idle = worker.held_tasks() == 0 && worker.slots_asked == 0;
   return {.number = record.number,
@@ -150,10 +150,7 @@ activity::Timeline timeline_of(State& state, std::uint64_t from, const activity:
   for_each_worker(state, [&](Worker& worker) {
     close_spans(state, worker);
     for (const SlotRecord& slot : worker.record.slots) {
-      if (!slot.running) continue;
-      activity::Span& span = timeline.running.emplace_back(*slot.running);
-      span.length_s = state.history.seconds_at(state.now) - span.start_s;
-      span.run_s = static_cast<float>(span.length_s);
+      if (slot.running) timeline.running.push_back(until_now(state, *slot.running));
     }
   });
   timeline.ended =

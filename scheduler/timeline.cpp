@@ -11,8 +11,9 @@ namespace {
 using activity::Span;
 using Kind = wire::SpanRecord::Kind;
 
-/// A merged span hides no longer pause than this, and grows no longer than that.
-constexpr double longest_gap_s = 1e-3;
+/// The longest pauses that a merged span hides: between two lone tasks, and next to a batch.
+constexpr double longest_lone_gap_s = 1e-3;
+constexpr double longest_batch_gap_s = 1e-2;
 constexpr double longest_merged_s = 0.1;
 /// How much faster than a worker's clock ours may run.
 constexpr double most_drift = 1e-3;
@@ -33,14 +34,17 @@ double time_of_sending(WorkerRecord& worker, std::uint64_t sent_ns, double now_s
   return to_seconds(sent_ns) + offset_s;
 }
 
-/// Moves it past the one before, and cuts off what would then lie in the future.
-void fit(Span& span, double free_from_s, double now_s) {
-  span.start_s = std::min(std::max(span.start_s, free_from_s), now_s);
-  span.length_s = std::min(span.length_s, now_s - span.start_s);
+/// Cuts off what came before its worker joined, and moves it past the one before. That overlaps it
+/// when a quicker message has corrected the worker's clock.
+void fit(Span& span, const WorkerRecord& worker, double free_from_s) {
+  if (span.start_s < worker.joined_s) span.length_s = std::max(end_of(span) - worker.joined_s, 0.0);
+  span.start_s = std::max({span.start_s, worker.joined_s, free_from_s});
   span.run_s = std::min(span.run_s, static_cast<float>(span.length_s));
 }
 
 bool can_join(const Span& open, const Span& next) {
+  const bool are_lone = open.tasks == 1 && next.tasks == 1;
+  const double longest_gap_s = are_lone ? longest_lone_gap_s : longest_batch_gap_s;
   if (!is_brief(next) || next.start_s - end_of(open) > longest_gap_s ||
       end_of(next) - open.start_s > longest_merged_s ||
       std::uint64_t{open.tasks} + next.tasks > UINT32_MAX) {
@@ -73,11 +77,10 @@ void add_ended(History& history, SlotRecord& slot, const Span& span) {
 }
 
 void add_to_slot(State& state, WorkerRecord& worker, const wire::SpanRecord& record, Span span) {
-  const double now_s = state.history.seconds_at(state.now);
   if (worker.slots.size() <= span.slot) worker.slots.resize(span.slot + std::size_t{1});
   SlotRecord& slot = worker.slots[span.slot];
-  fit(span, std::max(slot.free_from_s, worker.joined_s), now_s);
-  worker.last_busy_s = now_s;
+  fit(span, worker, slot.free_from_s);
+  worker.last_busy_s = state.history.seconds_at(state.now);
   slot.running.reset();
   if (record.kind == Kind::running) {
     slot.running = span;
@@ -90,7 +93,7 @@ void add_to_slot(State& state, WorkerRecord& worker, const wire::SpanRecord& rec
 
 void add_build(State& state, WorkerRecord& worker, const Kernel* kernel, Span span) {
   History& history = state.history;
-  fit(span, std::max(worker.compiler_free_from_s, worker.joined_s), history.seconds_at(state.now));
+  fit(span, worker, worker.compiler_free_from_s);
   const bool is_load = span.kind == activity::SpanKind::cache_load;
   if (is_load) span.length_s = 0;
   if (!is_load) worker.compiler_free_from_s = end_of(span);
@@ -114,7 +117,7 @@ void on_spans(State& state, Worker& worker, const wire::Spans& message) {
     const Kernel* kernel = found == state.kernels_by_ref.end() ? nullptr : found->second;
     if (kernel != nullptr) record_use(state, *kernel);
     Span span{.start_s = sent_s - to_seconds(record.ago_ns),
-              .length_s = to_seconds(record.length_ns),
+              .length_s = to_seconds(std::min(+record.length_ns, +record.ago_ns)),
               .first_task = record.first_task,
               .rows = record.rows,
               .run_s = record.run_s,
@@ -133,6 +136,12 @@ void on_spans(State& state, Worker& worker, const wire::Spans& message) {
   }
 }
 
+Span until_now(const State& state, Span running) {
+  running.length_s = std::max(state.history.seconds_at(state.now) - running.start_s, 0.0);
+  running.run_s = static_cast<float>(running.length_s);
+  return running;
+}
+
 void close_spans(State& state, Worker& worker) {
   for (SlotRecord& slot : worker.record.slots) close(state.history, slot);
 }
@@ -140,12 +149,10 @@ void close_spans(State& state, Worker& worker) {
 void end_spans(State& state, Worker& worker, bool as_failed) {
   close_spans(state, worker);
   for (SlotRecord& slot : worker.record.slots) {
-    if (auto span = std::exchange(slot.running, std::nullopt)) {
-      span->length_s = state.history.seconds_at(state.now) - span->start_s;
-      span->run_s = static_cast<float>(span->length_s);
-      span->failed = as_failed ? span->tasks : 0;
-      state.history.spans.add(*span);
-    }
+    if (!slot.running) continue;
+    Span span = until_now(state, *std::exchange(slot.running, std::nullopt));
+    span.failed = as_failed ? span.tasks : 0;
+    state.history.spans.add(span);
   }
 }
 

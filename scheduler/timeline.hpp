@@ -8,6 +8,9 @@ namespace kernelcast::scheduler {
 /// Throws FormatError, and has then recorded none of them.
 void on_spans(State& state, Worker& worker, const wire::Spans& message);
 
+/// With its length so far.
+activity::Span until_now(const State& state, activity::Span running);
+
 /// Records the spans that brief tasks could still have joined.
 void close_spans(State& state, Worker& worker);
 

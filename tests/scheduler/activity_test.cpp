@@ -95,17 +95,22 @@ TEST_CASE("spans are put on the scheduler's clock, whatever their delay") {
   CHECK(rig.ask().overview.workers.at(0).busy_s == Approx(0.02));
 }
 
-TEST_CASE("spans of one slot neither overlap nor reach into the future") {
+TEST_CASE("spans whose messages come at once keep their lengths and don't overlap") {
   Watched rig;
   rig.tell({Watched::span_of(10ms)}, 300ms);
-  rig.now += 5ms;
-  rig.tell({Watched::span_of(200ms), Watched::span_of(100h)});
-  double free_from_s = 0;
-  for (const activity::Span& span : rig.timeline().ended.records) {
-    CHECK(span.start_s >= free_from_s);
-    free_from_s = span.start_s + span.length_s;
-  }
-  CHECK(free_from_s == Approx(1.005));
+  rig.tell({Watched::span_of(200ms)});
+  const auto spans = rig.timeline().ended.records;
+  REQUIRE(spans.size() == 2);
+  CHECK(spans[1].start_s >= spans[0].start_s + spans[0].length_s);
+  CHECK(spans[1].length_s == Approx(0.2));
+}
+
+TEST_CASE("a task that is older than its worker's connection shows from then on") {
+  Watched rig;
+  rig.tell({Watched::span_of(30min)});
+  const activity::Span span = rig.timeline().ended.records.at(0);
+  CHECK(span.start_s == 0);
+  CHECK(span.length_s == Approx(1));
 }
 
 TEST_CASE("brief tasks share spans, of one kernel or of several, and none is lost") {
@@ -122,6 +127,17 @@ TEST_CASE("brief tasks share spans, of one kernel or of several, and none is los
   for (const activity::Span& span : spans) tasks += span.tasks;
   CHECK(tasks == 5000);
   CHECK((spans.at(0).kernel == activity::no_kernel) == alternates);
+}
+
+TEST_CASE("batches share a span across pauses that keep lone tasks apart") {
+  Watched rig;
+  SpanRecord record = Watched::span_of(30us);
+  record.tasks = GENERATE(1U, 1000U);
+  for (int batch = 0; batch < 10; ++batch) {
+    rig.now += 4ms;
+    rig.tell({record});
+  }
+  CHECK(rig.timeline().ended.records.size() == (record.tasks == 1 ? 10 : 1));
 }
 
 TEST_CASE("a reader pages through spans, and learns how many it has missed") {
