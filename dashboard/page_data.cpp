@@ -64,16 +64,13 @@ json json_of(const activity::Sample& sample) {
 json json_of(const activity::Totals& totals) {
   return {{"clients", totals.clients},
           {"slots", totals.slots},
-          {"busy_slots", totals.busy_slots},
           {"waiting", totals.waiting},
           {"running", totals.running},
           {"done", totals.done},
           {"failed", totals.failed},
           {"memoized", totals.memoized},
           {"rows_done", totals.rows_done},
-          {"workers_lost", totals.workers_lost},
-          {"compilations", totals.compilations},
-          {"cache_hits", totals.cache_hits}};
+          {"workers_lost", totals.workers_lost}};
 }
 
 json json_of(const activity::Worker& worker) {

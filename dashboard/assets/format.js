@@ -2,6 +2,7 @@
 "use strict";
 
 const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const twoDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const shortNumbers = new Intl.NumberFormat("en", {
   notation: "compact",
@@ -31,6 +32,13 @@ function formatSeconds(seconds) {
     [86400, "d"],
   ];
   return formatIn(units, seconds);
+}
+
+// In whole units, so that it doesn't flicker.
+function formatAge(seconds) {
+  const unit = [86400, 3600, 60].find((size) => seconds >= 2 * size);
+  if (!unit) return `${Math.max(0, Math.round(seconds))} s`;
+  return formatSeconds(unit * Math.floor(seconds / unit));
 }
 
 function formatBytes(bytes) {

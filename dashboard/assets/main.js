@@ -152,19 +152,18 @@ function showTotals(record) {
     setText(byId(id), text);
     setText(byId(`${id}-note`), note);
   };
-  setText(byId("about"), `${version} · up ${formatSeconds(Math.max(1, Math.round(nowS)))}`);
+  setText(byId("about"), `${version} · up ${formatAge(nowS)}`);
   const rate = (seconds) => formatRate(record.rateOf("done", nowS - seconds, nowS));
   tile("rate", rate(2), `${rate(60)} over a minute`);
   tile("running", formatCount(totals.running), `on ${plural(totals.slots, "slot")}`);
   tile("waiting", formatCount(totals.waiting), plural(totals.clients, "client"));
-  const rows = totals.rows_done > totals.done ? plural(totals.rows_done, "row") : "";
-  const memoized = totals.memoized ? `${formatCount(totals.memoized)} memoized` : "";
-  tile("done", formatCount(totals.done), [rows, memoized].filter(Boolean).join(", "));
+  const memoized = totals.memoized ? `, ${formatCount(totals.memoized)} memoized` : "";
+  tile("done", formatCount(totals.done), plural(totals.rows_done, "row") + memoized);
   const share = totals.failed / (totals.done + totals.failed);
   tile(
     "failed",
     formatCount(totals.failed),
-    totals.failed ? `${threeDigits.format(100 * share)}% of tasks` : "",
+    totals.failed ? `${twoDigits.format(100 * share)}% of tasks` : "",
   );
   byId("failed").classList.toggle("bad", totals.failed > 0);
   tile("joined", formatCount(workers.length), `${formatCount(totals.workers_lost)} lost`);

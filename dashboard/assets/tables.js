@@ -143,7 +143,7 @@ const failureColumns = [
     "When",
     "left",
     ({ time_s }, record) => ({
-      text: `${formatSeconds(Math.max(1, Math.round(record.latest.now_s - time_s)))} ago`,
+      text: `${formatAge(record.latest.now_s - time_s)} ago`,
       look: "zero",
     }),
   ],

@@ -187,7 +187,8 @@ function drawLane(drawing, worker, lane, y, height, kernels) {
   for (const span of spansOf(worker, lane, drawing.view.fromS)) {
     const start = Math.max(left, Math.round(drawing.x(span.startS)));
     const end = Math.max(start + 1, Math.round(drawing.x(span.endS)));
-    if (span.failed) failures.push([start, span.tasks > 1 ? 2 : Math.max(2, end - start)]);
+    // Which of a span's tasks failed isn't known.
+    if (span.failed) failures.push([start, span.tasks > 1 ? 2 : Math.max(2, end - start - 1)]);
     if (end <= box.end && !compiles) continue;
     const whole = end - start >= 4;
     if (!whole && !box.whole && start <= box.end && box.kernel?.id === span.kernel.id) {

@@ -22,7 +22,7 @@ SOURCES = {
         if (singular) throw std::domain_error("the matrix is singular at step 412");
         return 0;
     }""",
-    "score": "int score(int us, int model) { return usleep(us) + model; }",
+    "score": "int score(int us, int model) { return usleep(us) - model; }",
 }
 
 
@@ -42,7 +42,7 @@ def work(cluster):
             time.sleep(0.1)
 
     client = kc.Client(cluster.file)
-    tiles = [client.submit(load_tile, about(0.25)) for _ in range(200)]
+    tiles = [client.submit(load_tile, about(0.4)) for _ in range(200)]
     wait_for(tiles, 20)
     runs = [client.submit(simulate, about(0.8), tile) for tile in tiles]
     wait_for(runs, 130)
@@ -51,10 +51,10 @@ def work(cluster):
     fits = [client.submit(fit_model, about(2), index in (9, 21, 30)) for index in range(48)]
     fits.append(client.submit(fit_model.options(timeout=4), 60_000_000, False))
     wait_for(fits, 6)
-    scores = [client.submit(score, about(0.2), 0) for _ in range(420)]
+    scores = [client.submit(score, about(0.25), 0) for _ in range(400)]
     wait_for(scores, 30)
     runs += [client.submit(simulate, about(0.8), tile) for tile in tiles]
-    wait_for(runs, 110)
+    wait_for(runs, 90)
     return client, runs
 
 
