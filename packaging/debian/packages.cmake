@@ -32,10 +32,10 @@ kernelcast_package(common kernelcast-common
 kernelcast_package(scheduler kernelcast-scheduler
   "The scheduler and its service, for the head node." "kernelcast-common ${same}")
 # Kernels are linked against the C, C++ and OpenMP libraries, of which only the last isn't the
-# worker's own too.
+# worker's own too. dpkg-shlibdeps misses LLVM's, which it reaches by a link of another package.
 kernelcast_package(worker kernelcast-worker
   "The worker and its service, for each host that runs tasks. It needs no headers."
-  "kernelcast-common ${same}" "libomp5-22 | libomp5-19 | libomp5 (>= 1:19)")
+  "kernelcast-common ${same}" libllvm22 "libomp5-22 | libomp5-19 | libomp5 (>= 1:19)")
 # Clang's own headers, and those of the C and C++ libraries.
 kernelcast_package(documents kernelcast
   "All that it takes to compile kernels from C and C++ and to run them, and the manual."

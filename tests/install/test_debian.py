@@ -31,6 +31,23 @@ def test_a_worker_needs_libraries_but_no_headers_or_compiler(packages):
         assert not [path for path in contents(packages[name]) if "/include/" in path]
 
 
+def test_a_package_depends_on_every_library_that_it_links(packages, tmp_path):
+    linked = {}
+    for name, package in packages.items():
+        run("dpkg-deb", "--extract", package, tmp_path / name)
+        files = [path for path in (tmp_path / name).rglob("*") if path.is_file()]
+        headers = attempt("readelf", "--dynamic", *files).stdout
+        linked[name] = set(re.findall(r"NEEDED.*\[(.+)\]", headers))
+    assert "libzmq.so.5" in linked["kernelcast-worker"]
+    owned = run("dpkg-query", "--search", *(f"*/{each}" for each in set().union(*linked.values())))
+    for name, libraries in linked.items():
+        # A dependency may be on a name that the owner provides, such as libspdlog1.10-fmt9.
+        needed = {re.sub(r"-fmt\d+$", "", each) for each in needs(packages, name)}
+        for library in libraries:
+            owners = re.findall(rf"^([^:\s]+):.*/{re.escape(library)}$", owned, re.MULTILINE)
+            assert needed.intersection(owners), (name, library)
+
+
 def test_a_scheduler_needs_no_llvm(packages):
     needed = needs(packages, "kernelcast-scheduler")
     assert "libsqlite3-0" in needed
