@@ -33,7 +33,7 @@ Token::Token(const std::filesystem::path& file) {
 
 bool Token::matches(std::string_view shown) const {
   return shown.size() == text_.size() &&
-         ::sodium_memcmp(shown.data(), text_.data(), text_.size()) == 0;
+         ::sodium_memcmp(shown.data(), text_.data(), shown.size()) == 0;
 }
 
 }  // namespace kernelcast::dashboard

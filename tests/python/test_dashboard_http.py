@@ -57,6 +57,11 @@ def is_closed(connection):
         return True
 
 
+def run_command(cluster, *arguments):
+    command = [PROGRAMS / "kernelcast", *arguments, "--cluster", cluster.file]
+    return subprocess.check_output(command, text=True, timeout=120)
+
+
 def thread_names(process):
     names = set()
     for file in Path(f"/proc/{process.pid}/task").glob("*/comm"):
@@ -77,8 +82,7 @@ def test_the_link_is_on_loopback_logged_and_private(served):
 
 
 def test_status_shows_the_link(served):
-    command = [PROGRAMS / "kernelcast", "status", "--cluster", served.file]
-    assert served.link in subprocess.check_output(command, text=True, timeout=60)
+    assert served.link in run_command(served, "status")
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -253,19 +257,24 @@ def test_the_log_flags_apply(cluster):
     assert line["level"] == "warning"
 
 
-@pytest.mark.parametrize("flags", [(), ("--listen", "127.0.0.1:0", "--http", "0")])
-def test_a_worker_and_a_client_carry_on_after_the_scheduler_steps_aside(cluster, twice, flags):
-    gate, runs = cluster.folder / "gate", cluster.folder / "runs"
-    held = kc.compile(f"""
+def held_kernel(folder):
+    """Gives its source file, a file that it makes as it starts, and one that it waits for."""
+    source, runs, gate = folder / "held.c", folder / "runs", folder / "gate"
+    source.write_text(f"""
         #include <stdio.h>
         #include <unistd.h>
         long held(long x) {{
-          FILE *file = fopen("{runs}", "a");
-          fputc('x', file);
-          fclose(file);
+          fclose(fopen("{runs}", "w"));
           while (access("{gate}", F_OK) != 0) usleep(1000);
           return x;
         }}""")
+    return source, runs, gate
+
+
+@pytest.mark.parametrize("flags", [(), ("--listen", "127.0.0.1:0", "--http", "0")])
+def test_a_worker_and_a_client_carry_on_after_the_scheduler_steps_aside(cluster, twice, flags):
+    source, runs, gate = held_kernel(cluster.folder)
+    held = kc.load(source)
     cluster.start_scheduler(*flags)
     worker = cluster.start_worker("a")
     with kc.Client(cluster.file) as client:
@@ -280,3 +289,20 @@ def test_a_worker_and_a_client_carry_on_after_the_scheduler_steps_aside(cluster,
     assert worker.poll() is None
     assert cluster.stop_scheduler(signal.SIGTERM) == 0
     assert worker.wait(60) == 0
+
+
+def test_a_detached_job_carries_on_after_the_scheduler_steps_aside(cluster):
+    source, runs, gate = held_kernel(cluster.folder)
+    table, results = cluster.folder / "table.csv", cluster.folder / "results.csv"
+    table.write_text("x\n1\n2\n3\n")
+    cluster.start_scheduler()
+    cluster.start_worker("a")
+    job = run_command(cluster, "map", source, table, "--detach").strip()
+    wait_until(runs.exists)
+    assert cluster.stop_scheduler(signal.SIGUSR1) == 0
+    cluster.start_scheduler()
+    gate.touch()
+    run_command(cluster, "jobs", "wait", job, "-o", results)
+    assert [line.split(",")[:2] for line in results.read_text().split()[1:]] == [
+        [x, x] for x in "123"
+    ]
