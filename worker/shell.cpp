@@ -1,7 +1,6 @@
 #include "worker/shell.hpp"
 
 #include <csignal>
-#include <cstdlib>
 #include <utility>
 
 #include <boost/asio/signal_set.hpp>
@@ -110,8 +109,7 @@ class Shell final : wire::LastingConnection::Listener {
       return core_.retire(Clock::now());
     }
     if (!std::exchange(told_to_stop_, true)) return core_.drain(Clock::now());
-    // Slurm repeats its SIGTERM, and has SIGKILL for when it means to wait no longer.
-    if (signal != SIGTERM || std::getenv("SLURM_JOB_ID") == nullptr) core_.leave();
+    core_.leave();
   }
 
   void leave_if_stalled() {

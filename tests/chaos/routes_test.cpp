@@ -21,7 +21,7 @@ void ip(Launcher words, const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-TEST_CASE("a worker finds the one address that answers, behind one that drops its packets") {
+TEST_CASE("a worker finds the one address that answers behind one that drops its packets") {
   if (!has_own_network()) {
     const Finished inner = run_in_own_network();
     INFO(inner.out << inner.err);

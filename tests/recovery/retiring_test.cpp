@@ -122,29 +122,17 @@ TEST_CASE("a worker leaves at its idle timeout, but not while it runs a task") {
   CHECK(gate.runs().count() == 1);
 }
 
-TEST_CASE(
-    "Slurm's repeated SIGTERM to all of a job's processes loses nothing and crashes nothing") {
-  Rig rig(Transport::tcp, {"--heartbeat-timeout", "600"});
-  Process& worker =
-      rig.cluster.add_worker("leaving", 1, {}, {"SLURM_JOB_ID=1", "KERNELCAST_HOST_ID=node"});
-  const Tally makings;
-  const auto value = rig.client.submit(define_make(rig.client), 0, large, makings.path());
-  REQUIRE(value.wait_for(60s));
+TEST_CASE("a SIGTERM that reaches the runners as well as their worker is no crash") {
+  Rig rig;
+  Process& worker = rig.join("leaving");
   const Gate gate;
   const auto future = rig.client.submit(define_pass(rig.client), 1, gate.path());
   REQUIRE(gate.runs().reaches(1));
 
-  freeze(rig.cluster.scheduler());
-  const std::vector<pid_t> runners = descendants_of(worker.pid());
-  for (const pid_t runner : runners) ::kill(runner, SIGTERM);
+  for (const pid_t runner : descendants_of(worker.pid())) ::kill(runner, SIGTERM);
   worker.signal(SIGTERM);
-  REQUIRE(eventually([&] { return ::kill(runners.at(0), 0) != 0; }));
-  worker.signal(SIGTERM);
-  rig.cluster.scheduler().signal(SIGCONT);
   CHECK(ending_of(worker).ok());
   gate.open();
   rig.join("next");
   CHECK(result_of(future) == 2);
-  CHECK(is_ramp(value.view(), 0, large));
-  CHECK(makings.count() == 1);
 }
