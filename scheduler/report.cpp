@@ -53,9 +53,7 @@ activity::Worker describe(const State& state, const Worker& worker) {
   const WorkerRecord& record = worker.record;
   const double now_s = state.history.seconds_at(state.now);
   double busy_s = record.busy_s;
-  for (const SlotRecord& slot : record.slots) {
-    if (slot.running) busy_s += until_now(state, *slot.running).length_s * slot.running_threads;
-  }
+  for (const SlotRecord& slot : record.slots) busy_s += running_s(state, slot);
   const bool is_idle = worker.held_tasks() == 0 && worker.slots_asked == 0;
   return {.number = record.number,
           .name = worker.hello.name,

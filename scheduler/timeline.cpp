@@ -76,19 +76,25 @@ void add_ended(History& history, SlotRecord& slot, const Span& span) {
   if (!is_brief(span)) close(history, slot);
 }
 
-void add_to_slot(State& state, WorkerRecord& worker, const wire::SpanRecord& record, Span span) {
+/// Returns what that adds to the worker's busy time, which is negative if the slot's task had
+/// seemed longer while it ran.
+double add_to_slot(State& state, WorkerRecord& worker, const wire::SpanRecord& record, Span span) {
   if (worker.slots.size() <= span.slot) worker.slots.resize(span.slot + std::size_t{1});
   SlotRecord& slot = worker.slots[span.slot];
   fit(span, worker, slot.free_from_s);
   worker.last_busy_s = state.history.seconds_at(state.now);
+  double added_s = -running_s(state, slot);
   slot.running.reset();
   if (record.kind == Kind::running) {
     slot.running = span;
     slot.running_threads = record.threads;
   } else if (record.kind == Kind::ended) {
-    worker.busy_s += static_cast<double>(span.run_s) * record.threads;
+    const double busy_s = static_cast<double>(span.run_s) * record.threads;
+    worker.busy_s += busy_s;
+    added_s += busy_s;
     add_ended(state.history, slot, span);
   }
+  return added_s + running_s(state, slot);
 }
 
 void add_build(State& state, WorkerRecord& worker, const Kernel* kernel, Span span) {
@@ -112,6 +118,7 @@ void on_spans(State& state, Worker& worker, const wire::Spans& message) {
   const wire::SpanList spans = wire::decode_spans(message.body.span(), worker.hello.slots);
   const double sent_s =
       time_of_sending(worker.record, spans.sent_ns, state.history.seconds_at(state.now));
+  double added_s = 0;
   for (const wire::SpanRecord& record : spans.records) {
     const auto found = state.kernels_by_ref.find(KernelRef{record.kernel});
     const Kernel* kernel = found == state.kernels_by_ref.end() ? nullptr : found->second;
@@ -127,13 +134,20 @@ void on_spans(State& state, Worker& worker, const wire::Spans& message) {
               .kernel = kernel == nullptr ? activity::no_kernel : kernel->record->number,
               .slot = record.slot};
     if (record.kind < Kind::compilation) {
-      add_to_slot(state, worker.record, record, span);
+      added_s += add_to_slot(state, worker.record, record, span);
     } else {
       span.kind = record.kind == Kind::compilation ? activity::SpanKind::compilation
                                                    : activity::SpanKind::cache_load;
       add_build(state, worker.record, kernel, span);
     }
   }
+  // A running task's time includes its setup and its result's way here. That stays counted, since
+  // Prometheus takes any fall of a counter for a restart.
+  if (added_s < 0) worker.record.busy_s -= added_s;
+}
+
+double running_s(const State& state, const SlotRecord& slot) {
+  return slot.running ? until_now(state, *slot.running).length_s * slot.running_threads : 0;
 }
 
 Span until_now(const State& state, Span running) {

@@ -17,4 +17,7 @@ void close_spans(State& state, Worker& worker);
 /// Of a worker that is going: closes its spans, and ends those that run.
 void end_spans(State& state, Worker& worker, bool as_failed);
 
+/// What the slot's unfinished task counts for in its worker's busy time.
+double running_s(const State& state, const SlotRecord& slot);
+
 }  // namespace kernelcast::scheduler

@@ -163,6 +163,22 @@ TEST_CASE("a reader pages through spans, and learns how many it has missed") {
   CHECK(page(activity::from_now) == std::tuple(0U, kept + 7, 0U, false));
 }
 
+TEST_CASE("a worker's busy time never falls, however a running task ends") {
+  Watched rig;
+  SpanRecord running = Watched::span_of(100ms);
+  running.kind = SpanRecord::Kind::running;
+  running.threads = 2;
+  rig.tell({running});
+  rig.now += 2s;
+  // The first is a task whose setup took the rest.
+  SpanRecord ending = GENERATE(Watched::span_of(1ms), Watched::span_of(2100ms),
+                               SpanRecord{.kind = SpanRecord::Kind::stopped});
+  ending.threads = 2;
+  rig.tell({ending});
+  rig.now += 1s;
+  CHECK(rig.ask().overview.workers.at(0).busy_s == Approx(4.2));
+}
+
 TEST_CASE("a task shows while it runs, and as failed if its worker is lost") {
   Watched rig;
   SpanRecord running = Watched::span_of(100ms);
