@@ -54,7 +54,7 @@ std::string kernel_activity_json(const activity::Kernel& kernel) {
 std::string activity_json(const activity::Report& report, const Snapshot* earlier) {
   const auto load_json = [&](const activity::Worker& worker) {
     return fmt::format(R"({{"name": {}, "slots": {}, "busy_slots": {}, "load": {:.3f}, )"
-                       R"("done": {}, "failed": {}, "leaving": {}}})",
+                       R"("done": {}, "failed": {}, "retiring": {}}})",
                        json_string(worker.name), worker.slots, worker.busy_slots,
                        load_of(worker, report, earlier), worker.done, worker.failed,
                        worker.retiring);

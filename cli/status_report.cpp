@@ -79,7 +79,7 @@ Section workers_section(const activity::Report& report, const Snapshot* earlier)
       .last_text_columns = 1,
       .when_empty = "No workers"};
   for (const activity::Worker& worker : report.overview.workers) {
-    section.rows.push_back({cell(worker.name) + (worker.retiring ? " (leaving)" : ""),
+    section.rows.push_back({cell(worker.name) + (worker.retiring ? " (retiring)" : ""),
                             fmt::format("{}/{}", worker.busy_slots, worker.slots),
                             fmt::format("{:.0f}%", 100 * load_of(worker, report, earlier)),
                             to_string(worker.done), to_string(worker.failed),

@@ -101,8 +101,11 @@ Exit trace_command(const Request& request) {
     activity::Query all{.samples_from = 0, .spans_from = 0, .most_kernels = 0};
     length ? record(*session, *length, trace) : catch_up(*session, all, trace);
   } catch (const ClusterError& error) {
-    if (trace.samples.empty()) throw;
-    say(fmt::format("the trace ends early: {}", error.what()));
+    // The rest tells how to wait longer, which this command never does.
+    std::string reason = error.what();
+    reason = reason.substr(0, reason.find(", and it wasn't back"));
+    if (trace.samples.empty()) throw ClusterError(reason);
+    say("the trace ends early: " + reason);
     exit = Exit::unreachable;
   }
   const std::string json = chrome_json(trace);

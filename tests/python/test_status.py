@@ -78,6 +78,19 @@ def test_status_shows_work_and_failures_with_their_cause(desk):
     assert [(each["name"], each["done"]) for each in activity["workers"]] == [("node1", 1)]
 
 
+def test_status_marks_a_worker_that_retires(desk):
+    desk.start_scheduler()
+    worker = desk.start_worker("node1")
+    source = "#include <fcntl.h>\n#include <unistd.h>\n"
+    source += 'int stay(void) { creat("began", 0600); return pause(); }'
+    desk.start("kernelcast", "run", desk.write("stay.c", source))
+    wait_until((desk.folder / "began").exists)
+    worker.send_signal(signal.SIGUSR1)
+    wait_until(lambda: "\nnode1 (retiring) " in desk.kernelcast("status").stdout)
+    [shown] = json.loads(desk.kernelcast("status", "--json").stdout)["activity"]["workers"]
+    assert (shown["retiring"], shown["busy_slots"]) == (True, 1)
+
+
 def test_a_watch_fits_the_terminal_and_outlasts_a_restart(desk):
     scheduler = desk.start_scheduler()
     with Terminal(desk, 24, 80) as terminal:

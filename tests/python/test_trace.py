@@ -143,7 +143,9 @@ def test_a_recording_is_kept_if_the_scheduler_dies(cluster):
     recorder = cluster.record()
     cluster.scheduler.kill()
     assert recorder.wait(60) == 3
-    assert "ends early" in recorder.stderr.read()
+    said = recorder.stderr.read()
+    assert "ends early: lost the scheduler" in said
+    assert "RECONNECT_TIMEOUT" not in said
     assert events_of(cluster.output.read_text("utf-8"), name="tasks")
 
 
