@@ -12,7 +12,8 @@ endif()
 add_library(kernelcast_public INTERFACE)
 add_library(kernelcast::client ALIAS kernelcast_public)
 target_compile_features(kernelcast_public INTERFACE cxx_std_20)
-target_include_directories(kernelcast_public INTERFACE ${kernelcast_public_folders})
+# As after find_package, the warnings that a user turns on leave our headers alone.
+target_include_directories(kernelcast_public SYSTEM INTERFACE ${kernelcast_public_folders})
 target_link_libraries(kernelcast_public INTERFACE $<LINK_ONLY:kernelcast_client>)
 target_link_options(kernelcast_public INTERFACE ${kernelcast_build_folder_option})
 add_dependencies(kernelcast_public

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from itertools import pairwise
 
 import pytest
 from outside import (
@@ -111,9 +112,9 @@ def test_including_it_leaves_the_users_build_and_installation_alone(tmp_path):
 
     own = flags.pop(str(project / "main.cpp"))
     assert not [flag for flag in own if flag.startswith(("-O", "-D"))]
-    folders = {flag[2:] for flag in own if flag.startswith("-I")}
-    public = set(map(str, CHECKOUT.glob("[a-z]*/include")))
-    assert folders == public | {str(build / "app.kernels")}
+    assert [flag for flag in own if flag.startswith("-I")] == [f"-I{build}/app.kernels"]
+    folders = {folder for flag, folder in pairwise(own) if flag == "-isystem"}
+    assert folders == set(map(str, CHECKOUT.glob("[a-z]*/include")))
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
 
     assert all("-O2" in each for each in flags.values())
