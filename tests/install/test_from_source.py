@@ -52,6 +52,8 @@ def scratch(tmp_path, monkeypatch):
         "CCACHE_BASEDIR": folder,
         "CCACHE_NOHASHDIR": 1,
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        # pip would call it g++, which ccache takes for another compiler.
+        "CXX": os.environ.get("CXX", "c++"),
         # Make compiles in each target's own folder, wherever the top of the build is.
         "CMAKE_GENERATOR": "Unix Makefiles",
         "CMAKE_BUILD_PARALLEL_LEVEL": jobs,
