@@ -106,13 +106,14 @@ constexpr std::size_t large_result_bytes(std::uint32_t rows) {
 }
 
 /// In one word, so that a task is either claimed by the runner or taken back by the worker.
-struct Claims {
+/// If the type is less aligned than its size, some C++ libraries exchange it through libatomic.
+struct alignas(std::uint64_t) Claims {
   std::uint32_t started = 0;
   std::uint32_t allowed = 0;
 };
 
 struct Board {
-  alignas(sizeof(Claims)) std::atomic<Claims> claims;
+  std::atomic<Claims> claims;
   std::atomic<std::uint32_t> finished;
   /// When the task under way began, if it is `timed`. Otherwise zero.
   std::atomic<Time> running_since;
