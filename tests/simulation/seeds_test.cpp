@@ -25,8 +25,8 @@ TEST_CASE("a simulated cluster keeps its promises through every kind of fault") 
                    "peer found silent", "scheduler found silent", "transfer failed",
                    "worker killed by a task", "client gave up", "worker gave up",
                    // Ways of recovering.
-                   "Hold", "Resumed", "WantValue", "Redo", "Lost", "Claim", "Drain", "Push",
-                   "Returned", "stored remnant", "running remnant", "suspect",
+                   "Hold", "Resumed", "WantValue", "Redo", "Lost", "Claim", "Drain", "Retire",
+                   "Push", "Returned", "stored remnant", "running remnant", "suspect",
                    // Kinds of work, and their ends.
                    "memoized", "Hash", "Forget", "Publish", "kernel unsuited", "window full",
                    "inherited", "unwanted", "ended with a result", "ended with KernelError",

@@ -32,6 +32,7 @@ void WorkerProcess::on_envelope(Connection& /*connection*/, const Bytes& envelop
 
 void WorkerProcess::on_quiet() {
   if (core_.phase() != Phase::dismissed) core_.slots().advance(world_.now());
+  wake_at(core_.consider_leaving(world_.now()));
   if (core_.phase() == Phase::working) core_.values().report_counts();
   wake_at(core_.slots().deadline());
   wake_at(core_.report_spans(world_.now()));
@@ -47,6 +48,15 @@ void WorkerProcess::drain() {
     stir();
   });
   after(100s, [this] { fail(Promise::finishes, name() + " is still draining"); });
+}
+
+void WorkerProcess::retire(std::optional<Duration> hand_over) {
+  run([this, hand_over] {
+    core_.set_patience({.hand_over = hand_over});
+    core_.retire(world_.now());
+    stir();
+  });
+  after(300s, [this] { fail(Promise::finishes, name() + " is still retiring"); });
 }
 
 void WorkerProcess::crowd(Duration time) {

@@ -14,6 +14,8 @@ class WorkerProcess final : public Peer, worker::Storage {
 
   /// As on SIGTERM.
   void drain();
+  /// As on SIGUSR1. After `hand_over`, it gives up its tasks if it has large values.
+  void retire(std::optional<Duration> hand_over);
   void kill_runner() { runners_.kill_any(); }
   /// It spills values for so long, and starts no task meanwhile.
   void crowd(Duration time);
