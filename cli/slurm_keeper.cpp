@@ -73,14 +73,19 @@ std::vector<JobId> Keeper::begin() {
       ask_activity(*detail::Session::connect(folder_.cluster_file()), overview_query).overview;
   ask_slurm();
   fleet_.on_overview(overview, Clock::now());
-  if (fleet_.jobs_to_submit() == 0) {
-    test_submission(folder_.script(), prepare_submission(folder_, plan_, fleet_.time_limit()));
+  const auto options = prepare_submission(folder_, plan_, fleet_.time_limit());
+  check_options(folder_.script(), options);
+  const std::size_t count = std::min(fleet_.jobs_to_submit(), most_submissions_at_once);
+  if (count == 0) {
+    test_submission(folder_.script(), options);
     return {};
   }
+  // Or a Ctrl-C would leave jobs that nobody keeps.
+  block_ending_signals();
   std::vector<JobId> ids{submit_one()};
   // The options are good, so what is refused from here on may pass, like a limit on queued jobs.
   try {
-    while (fleet_.jobs_to_submit() > 0) ids.push_back(submit_one());
+    while (ids.size() < count) ids.push_back(submit_one());
   } catch (const Error& error) {
     fleet_.on_trouble(Clock::now());
     note(error.what());

@@ -51,16 +51,20 @@ std::optional<std::string> value_of(const Words& words, const Option& option) {
   return given == nullptr ? std::nullopt : std::optional<std::string>(given);
 }
 
+constexpr std::string_view submits_nothing = "it would submit nothing";
 constexpr std::string_view use_workers =
     "each worker is a job of one node; ask for more with --workers or --max-workers";
 
 void refuse_unsuitable(const Words& words) {
-  constexpr std::array<std::pair<Option, std::string_view>, 6> unsuitable{{
+  constexpr std::array<std::pair<Option, std::string_view>, 9> unsuitable{{
       {{"--array", "--ar", 'a', "SBATCH_ARRAY_INX"}, use_workers},
       {{"--wrap", "--wr"}, "the job runs a worker, whose flags go in --worker-option"},
       {{"--wait", "--wait", 'W', "SBATCH_WAIT"}, "use --foreground to wait"},
       {{"--quiet", "--qu", 'Q'}, "it would hide the job's ID"},
-      {{"--test-only", "--te"}, "it would submit nothing"},
+      {{"--test-only", "--te"}, submits_nothing},
+      {{"--help", "--he", 'h'}, submits_nothing},
+      {{"--usage", "--usa"}, submits_nothing},
+      {{"--version", "--vers", 'V'}, submits_nothing},
       {{"--clusters", "--clusters", 'M', "SBATCH_CLUSTERS"},
        "set SLURM_CLUSTERS instead, which squeue and scancel heed as well"},
   }};

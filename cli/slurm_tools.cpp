@@ -97,6 +97,17 @@ void clean_environment() {
   for (const std::string& name : names) ::unsetenv(name.c_str());
 }
 
+void check_options(const std::filesystem::path& script, std::vector<std::string> options) {
+  // Only sbatch knows which options take a value. It prints its version if it gets that far.
+  options.insert(options.begin(), "--test-only");
+  options.insert(options.end(), {"--version", script.string()});
+  if (run("sbatch", std::move(options)).empty()) {
+    throw ArgumentError(
+        "after `--`, either the last option lacks its value or a script is named; give only "
+        "sbatch's options there");
+  }
+}
+
 JobId submit(const std::filesystem::path& script, std::vector<std::string> options) {
   options.insert(options.end(), {"--parsable", script.string()});
   const std::string output = run("sbatch", std::move(options));

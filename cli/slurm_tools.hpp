@@ -27,6 +27,9 @@ struct Job {
 /// is itself in. Call it before any thread starts.
 void clean_environment();
 
+/// Throws an Error unless sbatch reads all of them as options. It would else submit a file that one
+/// of them names, or take the next word for the last one's value. Submits nothing.
+void check_options(const std::filesystem::path& script, std::vector<std::string> options);
 JobId submit(const std::filesystem::path& script, std::vector<std::string> options);
 /// Submits nothing.
 void test_submission(const std::filesystem::path& script, std::vector<std::string> options);

@@ -52,11 +52,10 @@ def _is_cut_off():
     return all(route.startswith("lo\t") for route in routes)
 
 
-def _free_ports():
-    with socket.socket() as first, socket.socket() as second:
-        for each in (first, second):
-            each.bind(("127.0.0.1", 0))
-        return first.getsockname()[1], second.getsockname()[1]
+def _ports():
+    """Below those that the system hands out, which another test could get before a daemon binds."""
+    first = 16_000 + 2 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    return first, first + 1
 
 
 class Slurm:
@@ -115,7 +114,7 @@ def _configure(folder):
     (folder / "plugstack.conf").touch()
     (folder / "munge.key").touch(0o600)
     (folder / "munge.key").write_bytes(os.urandom(128))
-    controller_port, node_port = _free_ports()
+    controller_port, node_port = _ports()
     (folder / "slurm.conf").write_text(
         CONFIGURATION.format(
             host=socket.gethostname().split(".")[0],

@@ -25,6 +25,7 @@ def desk(tmp_path_factory):
         ("-- --arr=1-9", "--array"),
         ("-- --wrap true", "--wrap"),
         ("-- -W", "--foreground"),
+        ("--max-workers 2 -- --help", "submit nothing"),
         ("-- -M other", "SLURM_CLUSTERS"),
         ("-- -c 2 job.sh", '"job.sh" is no option'),
         ("-- -c 2 : -c 4", '":" is no option'),

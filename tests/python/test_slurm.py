@@ -63,8 +63,33 @@ def test_workers_are_started_with_the_users_options_listed_and_stopped(slurm, si
 
     assert site.ask("stop") == {"cancelled": jobs}
     wait_until(lambda: slurm.jobs() == [foreign] and has_ended(started["pid"]))
-    assert site.workers() == {}
+    wait_until(lambda: not site.workers())
     assert site.ask("list")["keeper"]["state"] == "stopped"
+
+
+def test_a_script_or_an_option_without_its_value_submits_nothing(slurm, site):
+    site.write("mine.sh", "#!/bin/sh\n")
+    before = set(slurm.jobs("--states=all"))
+    for flag in ("--workers=1", "--max-workers=1"):
+        for options in (["-J"], ["-c1", "mine.sh"], ["--hold", "mine.sh"]):
+            done = site.kernelcast("slurm", "start", flag, "--", *options)
+            assert (done.returncode, "give only sbatch's options" in done.stderr) == (2, True)
+    assert set(slurm.jobs("--states=all")) <= before
+
+
+def test_an_interrupt_among_the_first_submissions_leaves_no_job(slurm, site):
+    flags = ["--workers", "1000", "--foreground", "--", "--hold"]
+    keeper = site.start("kernelcast", "slurm", "start", *flags)
+    wait_until(slurm.jobs)
+    keeper.send_signal(signal.SIGINT)
+    assert keeper.wait(120) == 0
+    assert slurm.jobs() == []
+
+
+@slow
+def test_the_keeper_submits_what_start_leaves(slurm, site):
+    assert len(site.ask("start", "--workers", "12", "--", "--hold")["submitted"]) == 10
+    wait_until(lambda: len(slurm.jobs()) == 12)
 
 
 @slow

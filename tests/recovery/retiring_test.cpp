@@ -13,7 +13,7 @@ namespace {
 void retire(const Rig& rig, const Process& worker) {
   worker.signal(SIGUSR1);
   const Command status{find_program("kernelcast"), {"status", "--cluster", rig.cluster.file()}};
-  REQUIRE(eventually([&] { return run(status).out.find("(leaving)") != std::string::npos; }));
+  REQUIRE(eventually([&] { return run(status).out.find("(retiring)") != std::string::npos; }));
 }
 
 }  // namespace
