@@ -32,8 +32,8 @@ dependencies:
   # For keys and hashes
   - libsodium
   - xxhash
-  # For options, text, logs and JSON
-  - cli11 2.*
+  # For options, text, logs and JSON. Later CLI11s reflow --help, the source of the manual pages.
+  - cli11 2.3.*
   - fmt 12.*
   - spdlog 1.17.*
   - nlohmann_json 3.*
@@ -45,7 +45,7 @@ dependencies:
   - python 3.13.*
   - pip
   # For matrix products in Python kernels
-  - libopenblas
+  - libblas * *openblas
   # For the tests
   - catch2 2.13.*
 # Or CMake would prefer the system's compiler, which doesn't go with these libraries.

@@ -47,7 +47,7 @@ class CommandLine {
     CLI::App& map = add("map", "Call a kernel for each row of a table", map_command);
     add_kernel(map, request_);
     map.add_option("TABLE", request_.table, "A CSV file with a header")->required()->type_name("");
-    add_arguments(map, "NAME=ARG", "A value for all rows");
+    add_arguments(map, "VALUE", "NAME=ARG: a value for all rows");
     add_task_flags(map, request_);
     map.add_flag("--detach", request_.detach, "Leave it to the scheduler, and print the job's ID");
     map.footer(map_help);
