@@ -44,8 +44,9 @@ dependencies:
   # For the Python package. Numba comes from pip, since that build keeps its LLVM to itself.
   - python 3.13.*
   - pip
-  # For matrix products in Python kernels
+  # For linear algebra in Python kernels
   - libblas * *openblas
+  - liblapack
   # For the tests
   - catch2 2.13.*
 # Or CMake would prefer the system's compiler, which doesn't go with these libraries.

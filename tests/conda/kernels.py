@@ -10,7 +10,7 @@ kc, numba, np = map(importlib.import_module, ("kernelcast", "numba", "numpy"))
 
 
 def square(matrix):
-    return matrix @ matrix
+    return matrix @ matrix + np.linalg.inv(np.eye(2))
 
 
 matrix = np.arange(4.0).reshape(2, 2)
