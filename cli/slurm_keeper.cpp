@@ -32,9 +32,10 @@ class Lookout {
     session_->registry().engine().tell([&](detail::Core& core) {
       if (!request_) {
         request_ = core.ask(wire::ActivityRequest{.body = activity::encode(overview_query)});
-      } else if ((reply = core.take_reply(*request_))) {
-        request_.reset();
+        return;
       }
+      reply = core.take_reply(*request_);
+      if (reply) request_.reset();
     });
     if (!reply) return std::nullopt;
     const auto* answer = std::get_if<wire::ActivityReply>(&*reply);
