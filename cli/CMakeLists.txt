@@ -1,6 +1,3 @@
-# Part of the C library on Debian, and a library of its own on conda-forge.
-find_package(Iconv REQUIRED)
-
 kernelcast_library(cli USES kernelcast_client kernelcast_job_format
   PRIVATE CLI11::CLI11 Iconv::Iconv nlohmann_json::nlohmann_json)
 kernelcast_program(kernelcast SOURCES main.cpp USES kernelcast_cli)

@@ -11,7 +11,8 @@ target_include_directories(kernelcast_fuzzing SYSTEM INTERFACE
   ${KERNELCAST_MSGPACK_DIR} ${KERNELCAST_CPPZMQ_DIR})
 target_compile_definitions(kernelcast_fuzzing INTERFACE MSGPACK_NO_BOOST)
 target_link_libraries(kernelcast_fuzzing INTERFACE
-  fmt::fmt nlohmann_json::nlohmann_json PkgConfig::sodium PkgConfig::xxhash PkgConfig::zmq)
+  fmt::fmt Iconv::Iconv nlohmann_json::nlohmann_json PkgConfig::sodium PkgConfig::xxhash
+  PkgConfig::zmq)
 
 if(NOT KERNELCAST_FUZZ)
   add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzzing.cpp job_parsers.cpp ${targets})
@@ -22,8 +23,9 @@ endif()
 
 # The parsers and what they call, rather than whole folders, since every run of the tests builds
 # these. The linker drops the functions that need anything more.
-set(support bounded_read bulk_copy bytes failure files hash host)
-set(wire address cluster_file codec column envelope frames keys list messages type value)
+set(support bounded_read bulk_copy bytes escapes failure files hash host)
+set(wire activity address cluster_file codec column envelope frames keys list messages spans type
+  value)
 set(kernel_registry broadcasting cache_files cache_limit circumstances conversion definition
   dimensions extent link_conversion linked_call native_record observations shapes signature
   signature_check signature_codec system_formats)
