@@ -22,8 +22,11 @@ forbid_starting() {
 
 finish() {
   local service
-  rm -f "$policy" "$own_policy"
-  [[ ! -e $policy.saved && ! -L $policy.saved ]] || mv "$policy.saved" "$policy"
+  # A run beside this one may have put the system's policy back already.
+  if [[ $policy -ef $own_policy ]]; then
+    rm "$policy" "$own_policy"
+    [[ ! -e $policy.saved && ! -L $policy.saved ]] || mv "$policy.saved" "$policy"
+  fi
   for service in "${new_services[@]}"; do
     [[ ! -e /etc/init.d/$service ]] || update-rc.d "$service" disable
     rm -f /etc/systemd/system/*.wants/"$service".{service,timer}

@@ -4,7 +4,7 @@ import configparser
 import re
 
 import pytest
-from outside import after_mounts, attempt, run
+from outside import CHECKOUT, after_mounts, attempt, run
 
 SERVICES = ["kernelcast-scheduler", "kernelcast-worker"]
 
@@ -108,3 +108,27 @@ def test_stopping_a_service_neither_ends_the_cluster_nor_signals_runners(prefix)
     assert service("kernelcast-scheduler")["KillSignal"] == "SIGUSR1"
     assert service("kernelcast-worker")["KillMode"] == "mixed"
     assert service("kernelcast-worker")["OOMPolicy"] == "continue"
+
+
+@pytest.mark.parametrize("policy", [None, "the system's"])
+@pytest.mark.parametrize("meanwhile", ["", "exit 100", '[ "$AGAIN" ] || AGAIN=yes "$SCRIPT" munge'])
+def test_dev_forbids_services_only_while_it_installs(tmp_path, policy, meanwhile):
+    """With a stand-in for apt, which succeeds, fails, or waits for another checkout's."""
+    programs, sbin = tmp_path / "bin", tmp_path / "sbin"
+    programs.mkdir()
+    sbin.mkdir()
+    if policy:
+        (sbin / "policy-rc.d").write_text(policy)
+    apt = f"/usr/sbin/policy-rc.d; echo policy $?; {meanwhile or 'true'}"
+    for name, script in {"dpkg-query": "", "apt-get": apt}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+
+    script = CHECKOUT / "scripts/apt_install.sh"
+    private = after_mounts('mount --bind "$1" /usr/sbin; mount -t tmpfs none /etc; shift', sbin)
+    variables = {"PATH": f"{programs}:/usr/bin:/bin", "SCRIPT": script}
+    done = attempt(*private, script, "munge", env=variables)
+    assert done.returncode == (100 if meanwhile == "exit 100" else 0), done.stderr
+    assert set(re.findall(r"policy (\d+)", done.stdout)) == {"101"}
+    left = {path.name: path.read_text() for path in sbin.iterdir()}
+    assert left == ({"policy-rc.d": policy} if policy else {})
