@@ -106,7 +106,7 @@ bool lacks_view_header(const std::string& code) {
 
 std::vector<std::string> option_flags(const Requirements& options) {
   std::vector<std::string> flags;
-  const auto add = [&](auto... words) { (flags.emplace_back(words), ...); };
+  const auto add = [&](const auto&... words) { (flags.emplace_back(words), ...); };
   if (options.fast_math) {
     // Kernels share a process, so none may have subnormal numbers flushed to zero.
     add("-ffast-math", "-fdenormal-fp-math=ieee");
@@ -136,7 +136,7 @@ std::vector<const char*> command_line(const SourceText& source, const DefineRequ
   std::vector<const char*> arguments{
       KERNELCAST_CLANG_PATH,  "--no-default-config",   "-O2",      "-fPIC",        "-fexceptions",
       "-fno-stack-protector", "-fdiscard-value-names", "-isystem", embedded_folder};
-  const auto add = [&](auto... words) { (arguments.push_back(words), ...); };
+  const auto add = [&](const auto&... words) { (arguments.push_back(words), ...); };
   // A null pointer or a missing return crashes, where the optimiser would drop the code around it.
   add("-fno-delete-null-pointer-checks", "-fsanitize=return", "-fsanitize-trap=return");
   for (const auto& flag : flags) add(flag.c_str());
