@@ -1,6 +1,7 @@
 """What every test of the Python package shares."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,8 @@ from cache_watch import entries_written
 
 
 def pytest_configure(config):
+    # A shell ignores it for what it runs in the background, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     is_xdist_worker = hasattr(config, "workerinput")
     if not is_xdist_worker and not loopback.enter_namespace():
         print("Without a network namespace, only settings keep the tests local", file=sys.stderr)
