@@ -7,6 +7,7 @@
 #include "client/completions.hpp"
 #include "client/declared_call.hpp"
 #include "client/map_builder.hpp"
+#include "support/large_blocks.hpp"
 
 namespace kernelcast::detail {
 namespace {
@@ -80,6 +81,10 @@ void watch(const Job& job, const std::shared_ptr<Completions>& completions, std:
 
 std::size_t next_completed(Completions& completions) {
   return completions.take(std::nullopt).value_or(0);
+}
+
+void prefer_huge_pages(void* data, std::size_t size_bytes) {
+  if (size_bytes >= large_block_bytes) advise_huge_pages(data, size_bytes);
 }
 
 Timing timing_of(const Job& job) { return job.timing(); }

@@ -19,6 +19,8 @@ class Carrier {
   virtual void fetch(const wire::Fetch& order) = 0;
   /// Ends any transfer of the value.
   virtual void drop(wire::ValueId value) = 0;
+  /// Whether the scheduler, and every worker that could join it, shares this process's memory.
+  [[nodiscard]] virtual bool stays_on_host(const wire::Location& /*scheduler*/) { return false; }
 
  protected:
   Carrier() = default;

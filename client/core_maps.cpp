@@ -20,6 +20,11 @@ wire::RunOptions options_for(MapPlan::Piece piece, wire::RunOptions options) {
   // so that only single rows are ever given the whole timeout.
   constexpr double least_s = 0.05;
   options.timeout_s = std::min(options.timeout_s, std::max(least_s, options.timeout_s / 100));
+  // An enlarged one would keep many costly rows from the other slots, so it always has a limit.
+  constexpr double enlarged_s = 0.25;
+  if (piece.enlarged && (options.timeout_s == 0 || options.timeout_s > enlarged_s)) {
+    options.timeout_s = enlarged_s;
+  }
   return options;
 }
 
@@ -77,8 +82,9 @@ void Core::link_map(Ticket& ticket, Time now) {
 void Core::feed(Ticket& ticket, Time now) {
   Ticket::Map& map = *ticket.map;
   if (map.unfinished_needs > 0) return;
+  const bool one_host = terms() && carrier_->stays_on_host(terms()->location);
   try {
-    while (const auto piece = map.plan.next(slots())) {
+    while (const auto piece = map.plan.next(slots(), one_host)) {
       if (send_piece(ticket, *piece, now)) continue;
       if (!std::exchange(map.starved, true)) starved_.push_back(&ticket);
       break;

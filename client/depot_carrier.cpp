@@ -1,6 +1,9 @@
 #include "client/depot_carrier.hpp"
 
+#include <algorithm>
+
 #include "client/waiting.hpp"
+#include "support/large_blocks.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::detail {
@@ -33,6 +36,7 @@ store::Blob DepotCarrier::write(std::size_t size_bytes,
   sink.reserve(size_bytes + heads_bytes);
   fill(sink);
   store::Blob blob = sink.seal();
+  keep_spare_blocks();
   held->trim_later();
   return blob;
 }
@@ -56,6 +60,13 @@ void DepotCarrier::fetch(const wire::Fetch& order) {
 
 void DepotCarrier::drop(wire::ValueId value) {
   if (const auto held = depot_if_any()) held->drop(value);
+}
+
+bool DepotCarrier::stays_on_host(const wire::Location& scheduler) {
+  const std::scoped_lock lock(mutex_);
+  return scheduler.host == host_ &&
+         std::ranges::all_of(cluster_.addresses,
+                             [](const std::string& each) { return each.starts_with("ipc://"); });
 }
 
 Fetched DepotCarrier::take(wire::ValueId value) {

@@ -23,6 +23,7 @@ class DepotCarrier final : public Carrier {
   void push(wire::ValueId value, store::Blob blob, const wire::Location& scheduler) override;
   void fetch(const wire::Fetch& order) override;
   void drop(wire::ValueId value) override;
+  bool stays_on_host(const wire::Location& scheduler) override;
 
   /// Takes over a value whose fetch went well. Throws an Error.
   Fetched take(wire::ValueId value);
@@ -38,6 +39,7 @@ class DepotCarrier final : public Carrier {
   std::shared_ptr<store::Depot> depot();
   std::shared_ptr<store::Depot> depot_if_any();
 
+  std::string host_ = store::host_id();
   wire::ClusterFile cluster_;
   Report on_pushed_;
   Report on_fetched_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "store/call_description.hpp"
 #include "wire/limits.hpp"
@@ -12,6 +13,9 @@ namespace {
 /// A piece is long enough to dwarf its messages, and small enough to stay in a core's cache.
 constexpr double piece_s = 0.002;
 constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+/// Shared memory spares most copies, but takes a dozen messages for each piece. This much fills a
+/// huge page.
+constexpr std::size_t enlarged_piece_bytes = (2 * wire::mebibyte) + 4096;
 constexpr std::int64_t most_piece_rows = std::int64_t{1} << 20;
 constexpr std::size_t pieces_out_per_slot = 3;
 constexpr std::int64_t parts_per_failure = 8;
@@ -51,29 +55,43 @@ std::size_t MapPlan::packed_bytes(Piece piece) const {
   return size;
 }
 
-std::int64_t MapPlan::piece_rows(std::uint64_t slots) const {
-  if (cutting_ == Cutting::one_piece) return rows_;
-  if (memoizes() || !row_time_.known()) return 1;
-  // Later rows may cost far more than those seen, so no piece gets a large share of what is left.
-  const auto shares = static_cast<std::int64_t>(4 * slots);
-  const std::int64_t left = rows_ - rows_cut_;
-  const std::int64_t share = std::max(divide_up(left, shares), rows_ / (64 * shares));
-  std::int64_t rows = std::min({left, share, 2 * rows_done_, most_piece_rows});
-
-  // What every piece carries is paid for again with each, so then pieces are worth more.
-  const double target_s = std::max(piece_s, 1e-8 * static_cast<double>(whole_bytes_));
-  const std::size_t target_bytes = std::max(piece_bytes, whole_bytes_);
-  const double affordable =
-      std::min(target_s / std::max(1e-12, double{row_time_.seconds()}),
-               static_cast<double>(target_bytes) / std::max(1e-3, result_bytes_per_row_));
-  rows = std::clamp<std::int64_t>(static_cast<std::int64_t>(affordable), 1, rows);
-  while (rows > 1 && packed_bytes({rows_cut_, rows}) > whole_bytes_ + target_bytes) {
-    rows = rows * 3 / 4;
-  }
-  return rows;
+std::size_t MapPlan::own_bytes(Piece piece) const {
+  const double result_bytes = result_bytes_per_row_ * static_cast<double>(piece.rows);
+  return std::max(packed_bytes(piece) - whole_bytes_, static_cast<std::size_t>(result_bytes));
 }
 
-std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots) const {
+std::int64_t MapPlan::rows_within(std::size_t size_bytes, std::int64_t most) const {
+  const auto counts = std::views::iota(std::int64_t{1}, std::max<std::int64_t>(most, 1));
+  return *std::ranges::partition_point(
+      counts, [&](std::int64_t rows) { return own_bytes({rows_cut_, rows + 1}) <= size_bytes; });
+}
+
+MapPlan::Piece MapPlan::cut(std::int64_t slots, bool one_host) const {
+  if (cutting_ == Cutting::one_piece) return {rows_cut_, rows_};
+  if (memoizes() || !row_time_.known()) return {rows_cut_, 1};
+  // What every piece carries is paid for again with each, so then pieces are worth more.
+  const double target_s = std::max(piece_s, 1e-8 * static_cast<double>(whole_bytes_));
+  const std::int64_t left = rows_ - rows_cut_;
+  const auto affordable = std::clamp<std::int64_t>(
+      static_cast<std::int64_t>(target_s / std::max(1e-12, double{row_time_.seconds()})), 1, left);
+  const std::int64_t shares = 4 * slots;
+
+  // Where one row has failed more may, and each is found sooner in a small piece.
+  if (one_host && !has_been_split_) {
+    const std::int64_t most = std::min({affordable, rows_ / shares, 8 * rows_done_});
+    const std::int64_t rows = rows_within(enlarged_piece_bytes, most);
+    // Only full ones, since a file that is used again for less loses its huge page.
+    if (rows < most && own_bytes({rows_cut_, rows}) >= wire::large_piece_bytes) {
+      return {.first = rows_cut_, .rows = rows, .enlarged = true};
+    }
+  }
+  // Later rows may cost far more than those seen, so no piece gets a large share of what is left.
+  const std::int64_t share = std::max(divide_up(left, shares), rows_ / (64 * shares));
+  const std::int64_t most = std::min({affordable, share, 2 * rows_done_, most_piece_rows});
+  return {rows_cut_, rows_within(std::max(piece_bytes, whole_bytes_), most)};
+}
+
+std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots, bool one_host) const {
   slots = std::max<std::uint64_t>(slots, 1);
   // Parts are small, so more of them go out at once, unless each carries much.
   const std::size_t room = pieces_out_per_slot * slots;
@@ -86,7 +104,7 @@ std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots) const {
   const std::size_t calls_room =
       memoizes() ? piece_bytes / std::max<std::size_t>(packed_bytes({rows_cut_, 1}), 1024) : 0;
   if (pieces_out_ >= std::max(room, calls_room)) return std::nullopt;
-  return Piece{rows_cut_, piece_rows(slots)};
+  return cut(static_cast<std::int64_t>(slots), one_host);
 }
 
 std::vector<LinkedArgument> MapPlan::linked(Piece piece) const {
@@ -139,7 +157,10 @@ void MapPlan::on_sent(Piece piece) {
 
 void MapPlan::on_value(Piece piece, Bytes payload, float run_s) {
   --pieces_out_;
-  row_time_.add(run_s / static_cast<float>(piece.rows));
+  // Thousands of rows outweigh the first few, whose time was mostly that of a call.
+  for (auto samples = std::min<std::int64_t>(1 + (piece.rows / 1024), 8); samples > 0; --samples) {
+    row_time_.add(run_s / static_cast<float>(piece.rows));
+  }
   result_bytes_per_row_ = static_cast<double>(payload.size()) / static_cast<double>(piece.rows);
   settle(piece, {piece.rows, std::move(payload)});
 }
@@ -150,6 +171,10 @@ void MapPlan::on_failure(Piece piece, Failure failure, float run_s) {
     row_time_.add(run_s);
     results_.failures.emplace(piece.first, std::move(failure));
     return settle(piece, {1, std::nullopt});
+  }
+  // So that it takes no more rounds than any other piece.
+  if (piece.enlarged) {
+    return split(piece, divide_up(piece.rows, parts_per_failure * parts_per_failure));
   }
   // Each round of parts would be stopped and waited for again, so then there is only one.
   const bool singly = failure.kind == FailureKind::timeout && whole_bytes_ <= piece_bytes / 64;
@@ -172,6 +197,7 @@ void MapPlan::on_lost(Piece piece) {
 }
 
 void MapPlan::split(Piece piece, std::int64_t part_rows) {
+  has_been_split_ = true;
   for (std::int64_t offset = 0; offset < piece.rows; offset += part_rows) {
     parts_.push_back(
         {piece.first + offset, std::min(part_rows, piece.rows - offset), piece.losses});

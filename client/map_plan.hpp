@@ -31,6 +31,7 @@ class MapPlan {
     std::int64_t first = 0;
     std::int64_t rows = 0;
     std::uint8_t losses = 0;  ///< As in RunOptions.
+    bool enlarged = false;    ///< So that it travels in shared memory.
   };
 
   /// A column that is whole or has all rows; or a link, as its sequence's types up to its own.
@@ -45,8 +46,9 @@ class MapPlan {
   MapPlan(std::vector<Argument> arguments, std::int64_t rows, const std::vector<Type>& result_types,
           Cutting cutting = Cutting::measured);
 
-  /// The next piece to send, if a cluster with so many slots could use one now.
-  [[nodiscard]] std::optional<Piece> next(std::uint64_t slots) const;
+  /// The next piece to send, if a cluster with so many slots could use one now. On
+  /// `one_host`, quick rows go in pieces that are large enough to travel in shared memory.
+  [[nodiscard]] std::optional<Piece> next(std::uint64_t slots, bool one_host = false) const;
   /// Without heads and padding.
   [[nodiscard]] std::size_t packed_bytes(Piece piece) const;
   void pack(Piece piece, std::span<const Port> inputs, ByteSink& sink) const;
@@ -76,7 +78,11 @@ class MapPlan {
     std::optional<Bytes> payload;  ///< Empty for a row that failed.
   };
 
-  [[nodiscard]] std::int64_t piece_rows(std::uint64_t slots) const;
+  [[nodiscard]] Piece cut(std::int64_t slots, bool one_host) const;
+  /// How many of the next rows, up to `most` and at least one, fit in so many bytes each way.
+  [[nodiscard]] std::int64_t rows_within(std::size_t size_bytes, std::int64_t most) const;
+  /// The larger of its arguments and its results, without what every piece carries.
+  [[nodiscard]] std::size_t own_bytes(Piece piece) const;
   [[nodiscard]] std::vector<LinkedArgument> linked(Piece piece) const;
   void split(Piece piece, std::int64_t part_rows);
   void settle(Piece piece, Early outcome);
@@ -94,6 +100,7 @@ class MapPlan {
   std::int64_t rows_done_ = 0;
   Estimate row_time_;
   double result_bytes_per_row_ = 0;
+  bool has_been_split_ = false;
 
   std::map<std::int64_t, Early> early_;  ///< By first row: pieces that ended before their turn.
   std::int64_t rows_in_order_ = 0;

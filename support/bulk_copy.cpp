@@ -9,11 +9,15 @@
 namespace kernelcast {
 
 void copy_bulk(std::byte* to, ByteSpan from) {
-#ifdef __SSE2__
   // The C library does the same only beyond the size of a cache that the whole socket may share.
   constexpr std::size_t least_bytes = 32 << 20;
+  from.size() >= least_bytes ? copy_past_caches(to, from) : void(std::ranges::copy(from, to));
+}
+
+void copy_past_caches(std::byte* to, ByteSpan from) {
+#ifdef __SSE2__
   constexpr std::size_t line_bytes = 64;
-  if (from.size() >= least_bytes) {
+  if (from.size() >= line_bytes) {
     const auto address = reinterpret_cast<std::uintptr_t>(to);
     const std::size_t head = round_up(address, line_bytes) - address;
     const std::size_t end = head + ((from.size() - head) & ~(line_bytes - 1));

@@ -6,26 +6,14 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "support/large_blocks.hpp"
 
 namespace kernelcast {
-namespace {
 
-constexpr std::size_t huge_buffer_bytes = std::size_t{4} << 20;
-
-/// Filling a large buffer is otherwise mostly page faults. The advice covers every page that the
-/// allocation touches, because a mapping that it split could no longer be moved whole by realloc.
-void prefer_huge_pages(void* allocation) {
-  const auto page_bytes = static_cast<std::size_t>(::getpagesize());
-  const std::size_t before = reinterpret_cast<std::uintptr_t>(allocation) % page_bytes;
-  ::madvise(static_cast<std::byte*>(allocation) - before, before + ::malloc_usable_size(allocation),
-            MADV_HUGEPAGE);
+Buffer::~Buffer() {
+  capacity_ >= large_block_bytes ? free_large_block(allocation_) : std::free(allocation_);
 }
-
-}  // namespace
-
-Buffer::~Buffer() { std::free(allocation_); }
 
 void Buffer::swap(Buffer& other) noexcept {
   std::swap(allocation_, other.allocation_);
@@ -39,9 +27,13 @@ void Buffer::grow(std::size_t capacity) {
   capacity = std::max({capacity, 2 * capacity_, alignment});
   if (capacity > PTRDIFF_MAX) throw std::bad_alloc();
   const std::ptrdiff_t old_offset = data_ - static_cast<std::byte*>(allocation_);
-  void* const allocation = std::realloc(allocation_, capacity + alignment);
+  const bool is_large = capacity >= large_block_bytes;
+  void* allocation =
+      is_large && allocation_ == nullptr ? take_spare_block(capacity + alignment) : nullptr;
+  if (allocation == nullptr) allocation = std::realloc(allocation_, capacity + alignment);
   if (allocation == nullptr) throw std::bad_alloc();
-  if (capacity >= huge_buffer_bytes) prefer_huge_pages(allocation);
+  // For all of it, because a mapping that the advice split could no longer be moved by realloc.
+  if (is_large) advise_huge_pages(allocation, ::malloc_usable_size(allocation));
 
   auto* const start = static_cast<std::byte*>(allocation);
   const auto address = reinterpret_cast<std::uintptr_t>(allocation);

@@ -4,6 +4,7 @@
 
 #include "support/bulk_copy.hpp"
 #include "wire/extents.hpp"
+#include "wire/limits.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast {
@@ -116,7 +117,9 @@ void Column::append(ColumnView rows, std::int64_t count) {
   } else {
     add_rows(rows.extents, count);
   }
-  data_.append(rows.data);
+  if (rows.data.size() < wire::mebibyte) return data_.append(rows.data);
+  // These are a long map's rows, which are read again only after many others.
+  copy_past_caches(data_.extend(rows.data.size()), rows.data);
 }
 
 void Column::append_blank(std::int64_t count, const std::int64_t* extents) {

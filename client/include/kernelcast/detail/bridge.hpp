@@ -141,6 +141,9 @@ void watch(const Job& job, const std::shared_ptr<Completions>& completions, std:
 /// Waits for the index of a job that has ended.
 std::size_t next_completed(Completions& completions);
 
+/// Makes a large allocation quicker to fill. Does nothing to a small one.
+void prefer_huge_pages(void* data, std::size_t size_bytes);
+
 // The rest wait first.
 
 Timing timing_of(const Job& job);

@@ -76,6 +76,8 @@ MapResult<R> map_result(const Job& job) {
       // Single values lie one after another.
       if (rows > 0) read_row(job, 0, values);
       const auto* first = static_cast<const R*>(values[0].data);
+      results.reserve(rows);
+      if constexpr (!std::is_same_v<R, bool>) prefer_huge_pages(results.data(), rows * sizeof(R));
       results.assign(first, first + rows);
     } else {
       results.reserve(rows);
