@@ -11,6 +11,7 @@
 #include "scheduler/history.hpp"
 #include "scheduler/members.hpp"
 #include "scheduler/memoize.hpp"
+#include "scheduler/prefetch.hpp"
 #include "scheduler/probes.hpp"
 #include "scheduler/recovery.hpp"
 #include "scheduler/remnants.hpp"
@@ -39,6 +40,7 @@ Core::Core(Archive& archive, Storage& storage, std::vector<Publication> publishe
 }
 
 void Core::on_envelope(PeerId peer, const Bytes& envelope, Time now) {
+  if (const Worker* worker = find_worker(state_, peer)) prefetch_worker(*worker);
   pass_time(state_, now);
   // Nothing wakes an idle scheduler to expire a kernel, so it happens before anyone can ask.
   erase_expired_kernels(state_);
@@ -198,10 +200,10 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
 std::optional<Time> Core::wake_time() const {
   std::optional<Time> first;
   const auto note = [&](Time due) { first = std::min(due, first.value_or(due)); };
-  for (const auto& due :
-       {state_.wake_time, state_.delays_due, state_.flights_due, state_.remnants_due}) {
+  for (const auto& due : {state_.wake_time, state_.delays_due, state_.flights_due}) {
     if (due) note(*due);
   }
+  if (!state_.remnants_due.empty()) note(state_.remnants_due.front().first);
   if (!state_.early_pushes_due.empty()) note(state_.early_pushes_due.front().first);
   if (!state_.orphans.empty()) note(state_.orphans.front().due);
   for (const auto& [id, due] : state_.uploads_due) note(due);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "scheduler/queues.hpp"
-#include "scheduler/remnants.hpp"
 #include "scheduler/transfers.hpp"
 #include "support/log.hpp"
 
@@ -45,7 +44,7 @@ void hand_over(State& state, Value& value) {
 
 void dismiss_drained(State& state) {
   for (auto& [peer, worker] : state.leaving) {
-    if (worker.dismissed || !worker.values.empty() || has_remnants(state, worker)) continue;
+    if (worker.dismissed || !worker.values.empty() || !worker.remnants.empty()) continue;
     worker.dismissed = true;
     state.mail[peer].add(wire::Goodbye{});
   }

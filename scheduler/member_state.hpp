@@ -54,6 +54,7 @@ struct Worker : Hook {
   std::uint64_t ahead_ns = 0;
   std::deque<ValueId> candidates;     ///< Tasks that may be fit to join `ahead`.
   std::unordered_set<Value*> values;  ///< Those with a Copy for it.
+  std::set<ValueId> remnants;         ///< Its own among `State::remnants`.
   Source source;
   wire::DepotCounts depot;
   std::uint64_t slots_asked = 0;  ///< By its tasks, queued ones too, and by its remnants.

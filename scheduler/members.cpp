@@ -54,6 +54,7 @@ void retire(State& state, Worker& worker, const Charges& charges = {}) {
   if (worker.reserved_for != nullptr) end_reservation(*worker.reserved_for);
   unfile_worker(worker);
   state.slots -= worker.hello.slots;
+  state.workers_by_peer.erase(static_cast<std::uint64_t>(worker.peer));
   state.leaving.insert(state.workers.extract(worker.peer));
   forget_holdings(state, worker);
   worker.kernels.clear();
@@ -67,6 +68,8 @@ void remove_worker(State& state, Worker& worker, Departure departure) {
   if (state.workers.contains(peer)) retire(state, worker, charges);
   if (departure == Departure::lost) doubt_all_workers(state);
   forget_remnants(state, worker);
+  state.workers_by_instance.erase(worker.hello.instance);
+  state.probed.erase(peer);
   state.leaving.erase(peer);
   state.mail.erase(peer);
 }
@@ -85,13 +88,8 @@ void check_hello(const wire::WorkerHello& hello) {
 
 /// The same process, on its earlier connection. Null if it has none.
 Worker* former_self(State& state, const wire::WorkerHello& hello) {
-  if (hello.instance == 0) return nullptr;
-  for (auto* workers : {&state.workers, &state.leaving}) {
-    for (auto& [peer, worker] : *workers) {
-      if (worker.hello.instance == hello.instance) return &worker;
-    }
-  }
-  return nullptr;
+  const auto found = state.workers_by_instance.find(hello.instance);
+  return found == state.workers_by_instance.end() ? nullptr : found->second;
 }
 
 }  // namespace
@@ -124,6 +122,7 @@ void add_worker(State& state, PeerId peer, const wire::WorkerHello& hello) {
   log::info("worker {} {}, with {} slots", hello.name, former != nullptr ? "is back" : "joined",
             hello.slots);
   Worker& worker = state.workers[peer];
+  state.workers_by_peer.emplace(static_cast<std::uint64_t>(peer), &worker);
   worker.peer = peer;
   worker.hello = hello;
   record_arrival(state, worker);
@@ -132,6 +131,7 @@ void add_worker(State& state, PeerId peer, const wire::WorkerHello& hello) {
   state.mail[peer].add(welcome_of(state));
   // Only now, and with no settling until the remnants are in, so that nothing is given up between.
   if (former != nullptr) remove_worker(state, *former, Departure::announced);
+  if (hello.instance != 0) state.workers_by_instance.emplace(hello.instance, &worker);
   announce_capacity(state);
   send_definitions(state, worker);
   add_remnants(state, worker, remnants);

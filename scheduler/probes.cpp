@@ -17,12 +17,15 @@ void on_probe_answered(const State& state, Worker& worker, wire::RequestId probe
 bool prove_alive(State& state, Worker& worker) {
   if (worker.alive_in_round == state.round) return true;
   if (worker.awaited_probe == 0) worker.awaited_probe = send_probe(state, worker);
+  state.probed.insert(worker.peer);
   return false;
 }
 
 void doubt_all_workers(State& state) {
   ++state.round;
-  for (auto& [peer, worker] : state.workers) worker.awaited_probe = 0;
+  for (const PeerId peer : std::exchange(state.probed, {})) {
+    if (Worker* worker = find_worker(state, peer)) worker->awaited_probe = 0;
+  }
 }
 
 }  // namespace kernelcast::scheduler

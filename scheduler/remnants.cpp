@@ -19,6 +19,7 @@ bool is_stored(const Remnant& remnant) { return remnant.size_bytes > 0; }
 
 Remnant take(State& state, ValueId id) {
   const Remnant remnant = state.remnants.extract(id).mapped();
+  remnant.worker->remnants.erase(id);
   if (remnant.slots > 0) {
     remnant.worker->slots_asked -= remnant.slots;
     file_worker(state, *remnant.worker);
@@ -105,28 +106,20 @@ void add_remnant(State& state, ValueId id, const Remnant& remnant) {
     drop(state, id);
   }
   state.remnants.emplace(id, remnant);
+  remnant.worker->remnants.insert(id);
   remnant.worker->slots_asked += remnant.slots;
-}
-
-template <class Condition>
-std::vector<ValueId> ids_where(const State& state, Condition holds) {
-  std::vector<ValueId> ids;
-  for (const auto& [id, remnant] : state.remnants) {
-    if (holds(id, remnant)) ids.push_back(id);
-  }
-  return ids;
 }
 
 }  // namespace
 
 void add_remnants(State& state, Worker& worker, std::span<const wire::Remnant> remnants) {
-  const Time expires = state.now + wire::remnant_patience;
   for (const auto& [id, size_bytes, slots] : remnants) {
-    add_remnant(state, id, {&worker, size_bytes, size_bytes > 0 ? 0 : slots, expires});
+    add_remnant(state, id, {&worker, size_bytes, size_bytes > 0 ? 0 : slots});
   }
   file_worker(state, worker);
   for (const wire::Remnant& remnant : remnants) review_remnant(state, remnant.value);
-  if (!state.remnants_due) state.remnants_due = expires;
+  if (worker.remnants.empty()) return;
+  state.remnants_due.emplace_back(state.now + wire::remnant_patience, worker.peer);
 }
 
 void review_remnant(State& state, ValueId id) {
@@ -149,36 +142,31 @@ void review_remnant(State& state, ValueId id) {
 
 void on_resumed(State& state, Client& client) {
   client.resumed = true;
-  const auto is_its = [&](ValueId id, const Remnant& /*remnant*/) {
-    return id.client == client.id;
-  };
-  for (const ValueId id : ids_where(state, is_its)) review_remnant(state, id);
+  std::vector<ValueId> ids;
+  for (auto next = state.remnants.lower_bound({client.id, 0});
+       next != state.remnants.end() && next->first.client == client.id; ++next) {
+    ids.push_back(next->first);
+  }
+  for (const ValueId id : ids) review_remnant(state, id);
 }
 
 void expire_remnants(State& state) {
-  if (state.remnants.empty()) return state.remnants_due.reset();
-  if (state.remnants_due && state.now < *state.remnants_due) return;
-  const auto is_old = [&](ValueId /*id*/, const Remnant& one) { return one.expires <= state.now; };
-  for (const ValueId id : ids_where(state, is_old)) drop(state, id);
-  state.remnants_due.reset();
-  for (const auto& [id, remnant] : state.remnants) {
-    state.remnants_due = std::min(remnant.expires, state.remnants_due.value_or(remnant.expires));
+  auto& due = state.remnants_due;
+  for (; !due.empty() && (state.remnants.empty() || due.front().first <= state.now);
+       due.pop_front()) {
+    const Worker* worker = find_holder(state, due.front().second);
+    while (worker != nullptr && !worker->remnants.empty()) drop(state, *worker->remnants.begin());
   }
 }
 
-void forget_running_remnants(State& state, const Worker& worker) {
-  std::erase_if(state.remnants, [&](const auto& entry) {
-    return entry.second.worker == &worker && !is_stored(entry.second);
+void forget_running_remnants(State& state, Worker& worker) {
+  std::erase_if(worker.remnants, [&](ValueId id) {
+    return !is_stored(state.remnants.at(id)) && state.remnants.erase(id) > 0;
   });
 }
 
 void forget_remnants(State& state, const Worker& worker) {
-  std::erase_if(state.remnants, [&](const auto& entry) { return entry.second.worker == &worker; });
-}
-
-bool has_remnants(const State& state, const Worker& worker) {
-  return std::ranges::any_of(state.remnants,
-                             [&](const auto& entry) { return entry.second.worker == &worker; });
+  for (const ValueId id : worker.remnants) state.remnants.erase(id);
 }
 
 }  // namespace kernelcast::scheduler

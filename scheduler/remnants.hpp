@@ -18,8 +18,7 @@ void on_resumed(State& state, Client& client);
 void expire_remnants(State& state);
 
 /// The worker no longer has any task.
-void forget_running_remnants(State& state, const Worker& worker);
+void forget_running_remnants(State& state, Worker& worker);
 void forget_remnants(State& state, const Worker& worker);
-bool has_remnants(const State& state, const Worker& worker);
 
 }  // namespace kernelcast::scheduler

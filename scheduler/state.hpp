@@ -40,7 +40,9 @@ struct State {
   std::map<PeerId, Worker> workers;
   std::map<PeerId, Worker>
       leaving;  ///< Those that drain. They have values, but no tasks or kernels.
-  std::map<std::string, Kernel> kernels;  ///< By ID, in hex.
+  IdTable<Worker*> workers_by_peer;  ///< Of `workers`, whose tree is slow to search.
+  std::unordered_map<std::uint64_t, Worker*> workers_by_instance;  ///< Of both.
+  std::map<std::string, Kernel> kernels;                           ///< By ID, in hex.
   std::map<std::string, Publication> published;
   std::list<Unheld> unheld;  ///< The oldest first.
   std::size_t unheld_bytes = 0;
@@ -70,8 +72,9 @@ struct State {
 
   /// Moves on with each dispatch and each lost worker, and so outdates every sign of life.
   std::uint64_t round = 1;
+  std::set<PeerId> probed;  ///< Workers whose `awaited_probe` may be set.
   std::map<ValueId, Remnant> remnants;
-  std::optional<Time> remnants_due;
+  std::deque<std::pair<Time, PeerId>> remnants_due;       ///< When to drop each worker's.
   std::deque<std::pair<Time, ValueId>> early_pushes_due;  ///< When to stop waiting for each Put.
   std::deque<Orphan> orphans;                             ///< The oldest first.
   std::map<Digest, Time> uploads_due;  ///< When to ask another client for each of these kernels.
@@ -98,8 +101,8 @@ inline Client* find_client(State& state, ClientId id) {
 }
 
 inline Worker* find_worker(State& state, PeerId peer) {
-  const auto found = state.workers.find(peer);
-  return found == state.workers.end() ? nullptr : &found->second;
+  Worker* const* found = state.workers_by_peer.find(static_cast<std::uint64_t>(peer));
+  return found == nullptr ? nullptr : *found;
 }
 
 /// Finds one that is leaving too.

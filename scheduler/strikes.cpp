@@ -54,16 +54,16 @@ void strike_task(State& state, Task& task, const Charges& charges) {
 
 }  // namespace
 
-Charges charges_for(const Worker& worker) {
+Charges charges_for(Worker& worker) {
   Charges charges{{worker.hello.name, worker.hello.instance}, {}, worker.trial != nullptr};
   std::set<const Task*> unstarted;
   // In this order, each task comes after the makers of its inputs.
-  for (const List<Task>* tasks : {&worker.tasks, &worker.fetching, &worker.ahead}) {
-    for (const Task& task : *tasks) {
+  for (List<Task>* tasks : {&worker.tasks, &worker.fetching, &worker.ahead}) {
+    for (Task& task : *tasks) {
       if (lacks_an_input(worker, task, unstarted)) {
         unstarted.insert(&task);
       } else {
-        charges.tasks.push_back(task.lane->client->tasks.find(task.id));
+        charges.tasks.push_back(&task);
       }
     }
   }

@@ -17,7 +17,7 @@ struct Charges {
   bool was_trial = false;
 };
 
-Charges charges_for(const Worker& worker);
+Charges charges_for(Worker& worker);
 /// Gives each task a loss, which may end it.
 void strike(State& state, const Charges& charges);
 

@@ -7,6 +7,7 @@
 #include "scheduler/graph.hpp"
 #include "scheduler/history.hpp"
 #include "scheduler/memoize.hpp"
+#include "scheduler/prefetch.hpp"
 #include "scheduler/queues.hpp"
 #include "scheduler/recovery.hpp"
 #include "scheduler/remnants.hpp"
@@ -179,6 +180,7 @@ std::map<Kernel*, std::string> on_results(State& state, Worker& worker, const wi
   file_worker(state, worker);
   std::map<Kernel*, std::string> unloadable;
   Client* client = find_client(state, head.client);
+  if (client != nullptr) prefetch_tasks(*client, records);
   wire::Outbox* outbox = client == nullptr ? nullptr : &state.mail[client->peer];
   const wire::Results forwarded{head.client, worker.hello.name};
   Usage usage;

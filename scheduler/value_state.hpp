@@ -141,7 +141,6 @@ struct Remnant {
   Worker* worker = nullptr;
   std::uint64_t size_bytes = 0;  ///< 0 for a task.
   std::uint32_t slots = 0;
-  Time expires;
 };
 
 /// A value that was being fetched from a worker when that was lost.

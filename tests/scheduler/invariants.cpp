@@ -40,8 +40,7 @@ void check_task(const Task& task) {
 void check_slots(const State& state, const Worker& worker) {
   std::uint64_t slots = 0;
   for (const Task& task : worker.tasks) slots += task.lane->options.threads;
-  for (const auto& [id, remnant] : state.remnants)
-    slots += remnant.worker == &worker ? remnant.slots : 0;
+  for (const ValueId id : worker.remnants) slots += state.remnants.at(id).slots;
   expect(slots == worker.slots_asked, "a worker's tasks and remnants ask for its slots");
   expect(worker.trial == nullptr ||
              worker.tasks.size() + worker.fetching.size() + worker.ahead.size() == 1,
@@ -114,6 +113,26 @@ void check_values(const State& state, const std::set<ValueId>& shelf) {
   expect(copies == 0, "workers list their copies");
 }
 
+void check_indexes(const State& state) {
+  std::size_t remnants = 0;
+  std::size_t instances = 0;
+  for (const auto* workers : {&state.workers, &state.leaving}) {
+    for (const auto& [peer, worker] : *workers) {
+      remnants += worker.remnants.size();
+      for (const ValueId id : worker.remnants) {
+        expect(state.remnants.at(id).worker == &worker, "a worker lists only its own remnants");
+      }
+      if (worker.hello.instance == 0) continue;
+      ++instances;
+      expect(state.workers_by_instance.at(worker.hello.instance) == &worker,
+             "a worker is found by its instance");
+    }
+  }
+  expect(remnants == state.remnants.size(), "workers list all remnants");
+  expect(state.workers_by_peer.size() == state.workers.size(), "workers are found by their peers");
+  expect(instances == state.workers_by_instance.size(), "no instance outlasts its worker");
+}
+
 void check_kernels(const State& state) {
   std::size_t holds = state.published.size();
   for (const auto& [peer, client] : state.clients) {
@@ -148,6 +167,7 @@ void check_history(const State& state) {
 void check_invariants(const State& state, const std::set<ValueId>& shelf) {
   check_tasks(state);
   check_values(state, shelf);
+  check_indexes(state);
   check_kernels(state);
   check_history(state);
 }

@@ -1,0 +1,13 @@
+// Among thousands of workers, what one's message touches has long left the CPU's caches. Asking for
+// it all at once takes the time of one miss, in place of one after another.
+#pragma once
+
+#include "scheduler/state.hpp"
+
+namespace kernelcast::scheduler {
+
+void prefetch_worker(const Worker& worker);
+/// `results` are ResultRecords. Throws FormatError.
+void prefetch_tasks(Client& client, ByteSpan results);
+
+}  // namespace kernelcast::scheduler
