@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "relay_main\\.cpp$")
 kernelcast_program(kernelcast-bench SOURCES ${sources}
-  USES kernelcast::client kernelcast_harness PkgConfig::zmq CLI11::CLI11 ${CMAKE_DL_LIBS})
+  USES kernelcast::client kernelcast_scheduler kernelcast_harness PkgConfig::zmq CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_compile_definitions(kernelcast-bench PRIVATE
   KERNELCAST_BENCH_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 
