@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "wire/address.hpp"
+#include "wire/burst.hpp"
 #include "wire/fork_guard.hpp"
 #include "wire/frames.hpp"
 #include "wire/silence.hpp"
@@ -14,9 +15,6 @@
 
 namespace kernelcast::wire {
 namespace {
-
-/// Frames taken in one go, before the listener gets to answer.
-constexpr int burst_frames = 64;
 
 constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
@@ -103,7 +101,7 @@ class Connection::Implementation {
       socket.connect(url);
       auto frame = make_frame({.kind = FrameKind::open}, bytes_of(options_.name));
       route.socket->send(frame);
-      route.socket->watch([this, &route] { receive(route, burst_frames); });
+      route.socket->watch([this, &route] { receive(route, {}); });
     } catch (const zmq::error_t& error) {
       route.trouble = error.what();
     }
@@ -111,17 +109,18 @@ class Connection::Implementation {
 
   void on_event(Route& route, int event) {
     // What the server said last comes first: a Goodbye, or why it refuses.
-    receive(route, std::numeric_limits<int>::max());
+    receive(route, Burst::endless());
     if (&route == chosen_) return fail(route, "it closed the connection", Ending::gone);
     // A server with other keys hangs up just as one that is killed does, so that may pass.
     fail(route, trouble_of(event, options_.role),
          event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? Ending::refused : Ending::gone);
   }
 
-  void receive(Route& route, int most_frames) {
+  void receive(Route& route, Burst burst) {
     zmq::message_t message;
     try {
-      for (int count = 0; count < most_frames && route.socket->receive(message); ++count) {
+      while (!burst.is_over() && route.socket->receive(message)) {
+        burst.add(message.size());
         if (!closed_) on_frame(route, message);
       }
     } catch (const Error& error) {

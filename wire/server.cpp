@@ -9,6 +9,7 @@
 #include "support/log.hpp"
 #include "support/time.hpp"
 #include "wire/authenticator.hpp"
+#include "wire/burst.hpp"
 #include "wire/frames.hpp"
 #include "wire/host_watch.hpp"
 #include "wire/silence.hpp"
@@ -18,8 +19,6 @@ namespace kernelcast::wire {
 namespace {
 
 constexpr std::size_t congested_bytes = 64 * mebibyte;
-/// Frames taken in one go, before the listener gets to answer.
-constexpr int burst_frames = 64;
 
 enum class Sent : std::uint8_t { yes, no_room, peer_gone };
 
@@ -109,8 +108,9 @@ class Server::Implementation {
   void receive() {
     zmq::message_t identity;
     zmq::message_t message;
-    for (int count = 0; count < burst_frames && socket_.receive(identity); ++count) {
+    for (Burst burst; !burst.is_over() && socket_.receive(identity);) {
       if (!socket_.receive(message)) continue;
+      burst.add(message.size());
       ++frames_since_tick_;
       const bool one_part = !message.more();
       while (message.more()) socket_.receive(message);
