@@ -44,6 +44,7 @@ void Engine::submit(Ticket& ticket, Call& call, Time began) {
   const Time now = Clock::now();
   ticket.submit_s = seconds_between(began, now);
   shell_->core.submit(ticket, call, now);
+  shell_->latest_task.store(ticket.task, std::memory_order_relaxed);
   shell_->release(lock);
 }
 
@@ -92,8 +93,9 @@ bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit)
   if (done()) return true;
   if (limit == std::chrono::nanoseconds(0)) return false;
   ticket.awaited = true;
+  const wire::TaskId task = ticket.task;
   lock.unlock();
-  return shell_->sleep(limit, done);
+  return shell_->await(task, limit, done);
 }
 
 bool Engine::fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit) {
@@ -103,8 +105,9 @@ bool Engine::fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit
   shell_->core.want(ticket, Clock::now());
   const bool sleeps = limit != std::chrono::nanoseconds(0);
   ticket.awaited = ticket.awaited || sleeps;
+  const wire::TaskId task = ticket.task;
   shell_->release(lock);
-  return sleeps && shell_->sleep(limit, here);
+  return sleeps && shell_->await(task, limit, here);
 }
 
 bool Engine::watch(Ticket& ticket, Ticket::Watcher watcher) {

@@ -1,6 +1,7 @@
 // The client's I/O thread, and the lock under which it and the callers use the state machine.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -59,6 +60,27 @@ class Engine::Shell final : wire::LastingConnection::Listener {
     });
   }
 
+  /// Likewise, for a `condition` that needs no lock. A caller that waits for the task that it has
+  /// just submitted stays awake at first, if the last such wait was brief: waking costs a tenth of
+  /// a round trip.
+  template <class Condition>
+  bool await(wire::TaskId task, std::optional<std::chrono::nanoseconds> limit,
+             Condition condition) {
+    constexpr std::chrono::microseconds brief(500);
+    if (task != latest_task.load(std::memory_order_relaxed)) return sleep(limit, condition);
+    const Time brief_until = Clock::now() + brief;
+    if (was_brief_ && (!limit || *limit > brief)) {
+      // Through the waiter, which lets Python's other threads run.
+      waiter_([&](std::chrono::nanoseconds /*slice*/) {
+        while (!condition() && Clock::now() < brief_until) std::this_thread::yield();
+        return true;
+      });
+    }
+    const bool holds = condition() || sleep(limit, condition);
+    was_brief_ = holds && Clock::now() < brief_until;
+    return holds;
+  }
+
   /// Unlocks, and passes on what the state machine has to say. While the I/O thread is on its way
   /// to the outbox, more can gather there at no cost: that is the batching.
   void release(Lock& lock);
@@ -69,6 +91,7 @@ class Engine::Shell final : wire::LastingConnection::Listener {
   std::mutex mutex;
   DepotCarrier carrier;
   Core core;
+  std::atomic<wire::TaskId> latest_task = 0;
 
  private:
   void run();
@@ -90,6 +113,7 @@ class Engine::Shell final : wire::LastingConnection::Listener {
   boost::asio::steady_timer timer_{io_};
   std::optional<Time> wake_time_;
   bool send_due_ = false;
+  std::atomic<bool> was_brief_ = false;
   std::thread thread_;
 };
 
