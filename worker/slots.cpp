@@ -13,6 +13,8 @@ namespace {
 /// A batch is at least worth waking a runner for, and at most what its first result should wait.
 constexpr std::uint64_t least_batch_ns = 20'000;
 constexpr std::uint64_t most_batch_ns = 1'000'000;
+/// Less than a round trip, so that clients who overtake in turn can't keep the slots from a queue.
+constexpr std::uint64_t most_overtaking_ns = 100'000;
 constexpr int most_false_starts = 3;
 
 }  // namespace
@@ -26,6 +28,7 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
     throw FormatError("a task asks for slots that this worker doesn't have");
   }
   enqueue_released(now);
+  const std::size_t earlier = queue_.size();
   for (ByteReader reader(records.span()); !reader.done();) {
     const wire::TaskRecord record = wire::read_task(reader);
     Task task{.client = head.client,
@@ -48,6 +51,24 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
     } else {
       values_.hold(std::move(task));
     }
+  }
+  let_overtake(head.client, earlier);
+}
+
+void Slots::let_overtake(wire::ClientId client, std::size_t earlier) {
+  if (earlier == 0 || earlier == queue_.size()) return;
+  const auto first_new = queue_.begin() + static_cast<std::ptrdiff_t>(earlier);
+  std::uint64_t cost_ns = 0;
+  for (const Task& task : std::ranges::subrange(first_new, queue_.end())) {
+    cost_ns += task.cost_ns;
+    if (cost_ns > most_overtaking_ns) return;
+  }
+  if (std::ranges::find(queue_.begin(), first_new, client, &Task::client) != first_new) return;
+  // The queue's patience runs from its first task, and must not start again.
+  const Time since = queue_.front().queued;
+  for (std::size_t left = queue_.size() - earlier; left > 0; --left) {
+    queue_.emplace_front(std::move(queue_.back())).queued = since;
+    queue_.pop_back();
   }
 }
 

@@ -98,7 +98,8 @@ class Slots {
   /// Whether the first unreported task of a dead runner is what ended it. Updates `false_starts`.
   bool find_fault(SlotIndex index);
   void enqueue(Task&& task);
-
+  /// Puts the tasks after the `earlier` ones first, if they are brief and all that the client has.
+  void let_overtake(wire::ClientId client, std::size_t earlier);
   void enqueue_released(Time now);
   /// Ahead of the queue, unless it must be held again.
   void requeue(Task&& task);

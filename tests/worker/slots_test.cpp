@@ -171,3 +171,33 @@ TEST_CASE("a task with threads keeps other slots idle until it ends in any way")
   CHECK(rig.runners[0].batch == Ids{3});
   CHECK(rig.runners[2].batch == Ids{4});
 }
+
+TEST_CASE("a brief task of a client with none queued goes before another client's queue") {
+  Rig rig;
+  const auto submit_as_other = [&](wire::TaskId task, std::uint64_t expected_ns) {
+    Buffer record;
+    write_record(record, wire::TaskRecord{task});
+    rig.slots.on_tasks({.client = wire::ClientId{2}, .expected_ns = expected_ns},
+                       Bytes(std::move(record)), rig.now);
+  };
+  rig.submit(1, 3, Rig::long_ns);
+  rig.pass(15ms);
+  SECTION("but its next one waits its turn") {
+    submit_as_other(11, 1000);
+    submit_as_other(12, 1000);
+    rig.complete(0);
+    CHECK(rig.runners[0].batch == Ids{11});
+    rig.complete(0);
+    CHECK(rig.runners[0].batch == Ids{2});
+  }
+  SECTION("but a long one doesn't") {
+    submit_as_other(11, Rig::long_ns);
+    rig.complete(0);
+    CHECK(rig.runners[0].batch == Ids{2});
+  }
+  SECTION("and a queue that has stopped goes back no later for it") {
+    const auto due = rig.slots.deadline();
+    submit_as_other(11, 1000);
+    CHECK(rig.slots.deadline() == due);
+  }
+}
