@@ -5,8 +5,6 @@
 
 namespace kernelcast::bench {
 
-void round_trip();
-void task_rate();
 void kernel_speed();
 void new_kernel();
 void define_again();
@@ -23,7 +21,11 @@ void recovery();
 void print_define_times(const std::string& file);
 
 /// Prints how many separately submitted tasks a second a running cluster does, after a warm-up.
-/// It is the baseline of the Python client's rate.
 void print_task_rate(const std::string& cluster_file, long tasks);
+
+/// Sides of the comparison with peers, which take requests on standard input. `cluster_file` may be
+/// "embedded", and `transport` is "ipc" or "tcp".
+void serve_kernelcast(const std::string& cluster_file);
+void serve_relay(const std::string& transport);
 
 }  // namespace kernelcast::bench

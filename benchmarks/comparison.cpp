@@ -27,11 +27,6 @@ Goal at_most(double ratio) {
           [=](double ours, double theirs) { return ours <= ratio * theirs; }};
 }
 
-Goal at_least(double ratio) {
-  return {fmt::format(">= {}", ratio),
-          [=](double ours, double theirs) { return ours >= ratio * theirs; }};
-}
-
 Goal under_seconds(double limit_s) {
   return {fmt::format("under {:g} us", 1e6 * limit_s),
           [=](double ours, double /*theirs*/) { return ours < limit_s; }};

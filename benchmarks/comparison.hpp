@@ -24,7 +24,6 @@ struct Goal {
   std::function<bool(double ours, double theirs)> met;
 };
 Goal at_most(double ratio);
-Goal at_least(double ratio);
 Goal under_seconds(double limit_s);
 Goal within_seconds(double margin_s);
 

@@ -1,7 +1,7 @@
 """Measures Kernelcast beside a baseline, in turns, and prints their ratio against a goal."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def compare(
         theirs.append(baseline())
     ratio = median(ours) / median(theirs)
     verdict = f"{goal.text}: {'met' if goal.met(ratio) else 'MISSED'}" if goal else ""
-    columns = _summary(ours, unit), _summary(theirs, unit), f"{ratio:.3g}", verdict
+    columns = summary(ours, unit), summary(theirs, unit), f"{ratio:.3g}", verdict
     print(ROW.format(name, *columns), flush=True)
 
 
@@ -84,7 +84,7 @@ def verify(result: object, expected: object) -> None:
         raise SystemExit(f"a kernel gave {result!r}, not {expected!r}")
 
 
-def _summary(samples: list[float], unit: Unit) -> str:
+def summary(samples: Sequence[float], unit: Unit) -> str:
     def shown(sample: float) -> str:
         value = sample * unit.scale
         return f"{value:.3g}" if value < 100 else f"{value:.0f}"

@@ -15,17 +15,19 @@ from types import ModuleType
 ACCELERATORS = ("TPU", "neuron_cores", "HPU", "NPU", "RBLN", "FURIOSA", "MBLT", "MLU", "TTNPU")
 
 
-def run_isolated(script: str) -> None:
-    """Runs a script in a network namespace with only loopback, where this user may make one."""
+def isolation() -> list[str]:
+    """Words that run a command with only loopback, where this user may make a network namespace."""
     with_loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     for flags in ("--net", "--net --map-root-user"):
         prefix = ["unshare", *flags.split(), *with_loopback]
         if subprocess.run(["env", *prefix, "true"], capture_output=True).returncode == 0:
-            break
-    else:
-        print("Without a network namespace, only its settings keep Ray local", file=sys.stderr)
-        prefix = []
-    if status := subprocess.run([*prefix, sys.executable, script]).returncode:
+            return prefix
+    print("Without a network namespace, only its settings keep Ray local", file=sys.stderr)
+    return []
+
+
+def run_isolated(script: str) -> None:
+    if status := subprocess.run([*isolation(), sys.executable, script]).returncode:
         raise SystemExit(status)
 
 
@@ -52,12 +54,18 @@ def _private_home() -> tempfile.TemporaryDirectory[str]:
     return home
 
 
-@contextmanager
-def local_ray(cpus: int, store_bytes: int) -> Iterator[ModuleType]:
-    """Gives the `ray` module, started. It changes this process's HOME for good."""
+def import_ray() -> ModuleType:
+    """Gives the `ray` module, not yet started. It changes this process's HOME for good."""
     _private_home()
     import ray
 
+    return ray
+
+
+@contextmanager
+def local_ray(cpus: int, store_bytes: int) -> Iterator[ModuleType]:
+    """Gives the `ray` module, started. It changes this process's HOME for good."""
+    ray = import_ray()
     try:
         ray.init(
             address="local",

@@ -1,0 +1,1 @@
+"""The comparison with peers. beside_peers.py runs it."""
