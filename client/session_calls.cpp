@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
 
 #include "client/links.hpp"
@@ -12,6 +13,15 @@
 
 namespace kernelcast::detail {
 namespace {
+
+/// One for each argument, of which most kernels have few.
+template <class T>
+using Few = boost::container::small_vector<T, 8>;
+
+template <class T>
+std::span<const T> all(const Few<T>& items) {
+  return {items.data(), items.size()};
+}
 
 wire::RunOptions run_options(const RemoteKernel& kernel, const TaskOptions& options) {
   constexpr int most_retries = std::numeric_limits<std::uint16_t>::max();
@@ -140,10 +150,10 @@ std::shared_ptr<Job> Session::submit_linked(const std::shared_ptr<const RemoteKe
   kernel->check_callable(arguments.size());
   const std::vector<Port>& inputs = kernel->inputs();
   Links links(*this, *kernel);
-  std::vector<LinkedArgument> linked;
-  std::vector<std::optional<ValueView>> known;
-  std::vector<ValueView> values;
-  std::vector<std::uint8_t> leading;
+  Few<LinkedArgument> linked;
+  Few<std::optional<ValueView>> known;
+  Few<ValueView> values;
+  Few<std::uint8_t> leading;
   std::size_t about_bytes = 0;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const auto& [value, axes] = arguments[index];
@@ -159,17 +169,22 @@ std::shared_ptr<Job> Session::submit_linked(const std::shared_ptr<const RemoteKe
       about_bytes += size_bytes_of(inputs[index], *view, argument.leading);
     }
   }
-  if (loop_rank_of(leading) == 0) leading.clear();
-  if (values.size() == arguments.size()) return submit(kernel, values, options, leading, began);
+  const std::size_t loop_rank = loop_rank_of(all(leading));
+  if (loop_rank == 0) leading.clear();
+  if (values.size() == arguments.size()) {
+    return submit(kernel, all(values), options, all(leading), began);
+  }
 
-  check_known(*kernel, known, leading);
+  check_known(*kernel, all(known), all(leading));
   Call call{.options = run_options(*kernel, options), .needs = links.needs()};
-  auto job = std::make_shared<Job>(own(kernel), loop_rank_of(leading));
+  auto job = std::make_shared<Job>(own(kernel), loop_rank);
   if (links.cause()) return failed(std::move(job), *links.cause());
   for_kernel(*kernel, [&] {
-    call.arguments = pack_by_size(carrier(), about_bytes, wire::large_value_bytes,
-                                  [&](ByteSink& sink) { pack_linked(sink, inputs, linked, 0); });
-    if (options.memoize.value_or(false)) call.description = store::describe_call(inputs, linked);
+    call.arguments =
+        pack_by_size(carrier(), about_bytes, wire::large_value_bytes,
+                     [&](ByteSink& sink) { pack_linked(sink, inputs, all(linked), 0); });
+    if (options.memoize.value_or(false))
+      call.description = store::describe_call(inputs, all(linked));
     registry_->engine().submit(job->ticket_, call, began);
   });
   return job;

@@ -1,7 +1,5 @@
 #include "client_base.hpp"
 
-#include <algorithm>
-
 #include "arguments.hpp"
 #include "columns.hpp"
 #include "kernel_base.hpp"
@@ -83,7 +81,7 @@ nb::object ClientBase::start(nb::handle self, KernelBase& kernel, PyObject* cons
     call.compile_s = seconds_between(std::exchange(began, compiled), compiled);
     remote = hold(definition);
   }
-  if (std::ranges::any_of(resolved.arguments, link_in)) {
+  if (resolved.has_links) {
     const Operands operands(specialization, resolved.arguments);
     call.job = cluster.submit_linked(remote, operands.all(), kernel.task_options(),
                                      specialization.broadcasts(), began);

@@ -6,8 +6,10 @@
 #include <nanobind/stl/string.h>
 
 #include "client/completions.hpp"
+#include "errors.hpp"
 #include "future.hpp"
 #include "future_rows.hpp"
+#include "numpy.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -131,15 +133,44 @@ void property(const char* name, nb::object (*getter)(nb::handle), const char* do
   Future::type().attr(name) = make(nb::cpp_function(getter), nb::none(), nb::none(), doc);
 }
 
-void bind_outcomes() {
+/// `result` as nanobind binds it. Set once, when the module is imported.
+nb::handle result_with_options;
+
+// NOLINTNEXTLINE(bugprone-easily-swappable-parameters): it is CPython's signature.
+PyObject* result(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
+                 PyObject* keyword_names) {
+  try {
+    if (positional == 0 && keyword_names == nullptr) {
+      return fetched(self, std::nullopt, false).result().release().ptr();
+    }
+    const nb::object bound = checked(PyMethod_New(result_with_options.ptr(), self));
+    return PyObject_Vectorcall(bound.ptr(), arguments, static_cast<std::size_t>(positional),
+                               keyword_names);
+  } catch (...) {
+    return set_error_from_current_exception();
+  }
+}
+
+/// A call without arguments passes nanobind by, whose defaults cost as much as a small result.
+void bind_result() {
   method(
       "result",
       [](nb::handle self, Timeout timeout, bool progress) {
         return fetched(self, timeout, progress).result();
       },
-      "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false,
+      "timeout"_a = nb::none(), nb::kw_only(), "progress"_a = false);
+  result_with_options = nb::getattr(Future::type(), "result").release();
+  static PyMethodDef definition{
+      "result", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(result)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "result($self, /, timeout=None, *, progress=False)\n--\n\n"
       "Waits, then returns the result or raises the task's error. After `timeout` seconds it "
-      "raises TimeoutError, and the task goes on.");
+      "raises TimeoutError, and the task goes on."};
+  Future::type().attr("result") = checked(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(Future::type().ptr()), &definition));
+}
+
+void bind_outcomes() {
   method(
       "partial",
       [](nb::handle self, Timeout timeout, bool progress) {
@@ -212,6 +243,7 @@ void bind_futures(nb::module_& module) {
       "depends on.";
   type.attr("__class_getitem__") =
       nb::steal(PyClassMethod_New(reinterpret_cast<PyObject*>(&Py_GenericAliasType)));
+  bind_result();
   bind_outcomes();
   bind_waits();
   bind_members();

@@ -7,13 +7,18 @@ namespace {
 
 constexpr std::size_t most_held = 256;
 
+/// Copies of one definition share their bytes, which then needn't be read.
+bool same(const Bytes& one, const Bytes& other) {
+  return (one.data() == other.data() && one.size() == other.size()) || one == other;
+}
+
 }  // namespace
 
 HeldKernels::Kernel HeldKernels::find(const Definition& definition) {
   for (auto at = entries_.lower_bound(definition.id);
        at != entries_.end() && at->first == definition.id; ++at) {
     Entry& entry = at->second;
-    if (entry.kernel->definition().packed.labels != definition.packed.labels) continue;
+    if (!same(entry.kernel->definition().packed.labels, definition.packed.labels)) continue;
     entry.last_use = ++uses_;
     return entry.kernel;
   }

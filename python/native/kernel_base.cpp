@@ -28,6 +28,11 @@ nb::tuple tuple_of(std::span<PyObject* const> items) {
   return tuple;
 }
 
+KernelBase::Resolved resolved_by(const TypeCache::Entry& entry,
+                                 std::span<PyObject* const> arguments) {
+  return {entry.holder, entry.specialization, arguments, {}, {}, !entry.outlines.empty()};
+}
+
 /// Dask's collections have classes written in Python, and the arrays with which it probes a
 /// function have one element or none.
 bool may_come_from_dask(PyObject* object) {
@@ -75,6 +80,9 @@ KernelBase* KernelBase::from(PyObject* object) {
 KernelBase::Resolved KernelBase::resolve(PyObject* const* arguments, std::size_t positional,
                                          PyObject* keyword_names) {
   const std::span given(arguments, positional);
+  if (const auto* const known = keyword_names == nullptr ? types_->find(given) : nullptr) {
+    return resolved_by(*known, given);
+  }
   nb::object keywords;
   if (keyword_names != nullptr && PyTuple_GET_SIZE(keyword_names) != 0) {
     keywords = nb::dict();
@@ -89,7 +97,7 @@ KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional, 
                                          bool links) {
   const bool has_keywords = keywords.is_valid() && PyDict_GET_SIZE(keywords.ptr()) != 0;
   if (const auto* const known = has_keywords ? nullptr : types_->find(positional)) {
-    return {known->holder, known->specialization, positional};
+    return resolved_by(*known, positional);
   }
   const nb::tuple given = tuple_of(positional);
   const nb::object named = has_keywords ? nb::borrow(keywords) : nb::dict();
@@ -100,6 +108,7 @@ KernelBase::Resolved KernelBase::resolve(std::span<PyObject* const> positional, 
   const auto arguments = nb::cast<nb::tuple>(answer[1]);
   const auto outputs = nb::cast<nb::tuple>(answer[2]);
   Resolved resolved{holder, &nb::cast<Specialization&>(holder), items_of(arguments), arguments};
+  resolved.has_links = std::ranges::any_of(resolved.arguments, link_in);
   if (!outputs.empty()) {
     resolved.outputs = outputs;
   } else if (!has_keywords && arguments.is(given) && links == holds_link(positional) &&

@@ -18,6 +18,7 @@ class KernelBase {
     std::span<PyObject* const> arguments;  ///< One for each input, or a future of several.
     nb::object keeper;                     ///< Holds `arguments`, unless they are the caller's.
     nb::object outputs;  ///< Null, or a tuple of the arrays that were given for a ufunc's results.
+    bool has_links = false;  ///< Whether any of `arguments` is a future or a handle.
   };
 
   /// `plain` is None, or a kernel with the same code, whose memory of types this one shares.
