@@ -11,7 +11,6 @@
 #include "errors.hpp"
 #include "results.hpp"
 #include "specialization.hpp"
-#include "support/large_blocks.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -47,18 +46,6 @@ PyObject* make_type() {
   PyObject* const type = PyType_FromSpec(&specification);
   if (type == nullptr) throw nb::python_error();
   return type;
-}
-
-nb::object copy_of(const Column& column) {
-  const ColumnView rows = column.slice(0, column.rows());
-  if (rows.data.size() < large_block_bytes || rows.layout != Layout::dense ||
-      column.type().is_opaque()) {
-    return object_of(column, nullptr);
-  }
-  // Unlike NumPy's own memory, this may be a spare block, such as the map's arguments have left.
-  const auto copy = std::make_shared<Column>(column.type());
-  copy->append(rows, column.rows());
-  return object_of(*copy, copy);
 }
 
 }  // namespace
@@ -199,7 +186,7 @@ nb::object Future::make_value() const {
   if (job().is_map()) {
     nb::list columns;
     // Copies, since a task that takes this future gets the job's own rows.
-    for (const Column& column : job().rows().columns) columns.append(copy_of(column));
+    for (const Column& column : job().rows().columns) columns.append(object_of(column, nullptr));
     return specialization().stacked_result_from(nb::tuple(columns));
   }
   ByteSpan payload = job().payload();

@@ -74,3 +74,7 @@ def test_only_the_arguments_or_only_the_results_may_be_large(client):
     column = np.arange(ROWS)
     assert_array_equal(client.map(odd, column).result(), column % 2 == 1, strict=True)
     assert_array_equal(client.map(widen, column.astype(np.uint8)).result(), column % 256)
+
+
+def test_a_result_owns_its_memory(client, plus):
+    assert client.map(plus, np.arange(ROWS), 1).result().flags.owndata

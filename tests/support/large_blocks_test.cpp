@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include <catch2/catch.hpp>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "support/bytes.hpp"
 
@@ -54,4 +56,17 @@ TEST_CASE("few blocks are kept and none after their release") {
   CHECK(count_spares() == 0);
   free_many();
   CHECK(count_spares() == 0);
+}
+
+TEST_CASE("a forked child keeps no block") {
+  keep_spare_blocks();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    buffer_of(size_bytes);
+    ::_exit(count_spares());
+  }
+  release_spare_blocks();
+  int status = -1;
+  REQUIRE(::waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
 }
