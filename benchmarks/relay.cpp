@@ -75,7 +75,7 @@ std::vector<long> Relay::next(std::span<const long> numbers) {
 
 void Relay::receive() {
   zmq::message_t message;
-  bool right = socket_.recv(message).has_value();
+  bool right = socket_.recv(message).has_value() && !message.empty();
   for (ByteReader reader({message.data<std::byte>(), message.size()}); !reader.done();) {
     const auto call = reader.get<RelayCall>();
     right = right && call.sum == call.left + call.right;

@@ -30,6 +30,7 @@ class Life(NamedTuple):
     start_s: float
     with_imports_s: float
     pss_bytes: Counter[str]  # By the processes' names.
+    with_client_bytes: int
 
 
 def _live(side: Side) -> Life:
@@ -45,7 +46,9 @@ def _live(side: Side) -> Life:
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 pss_bytes[process.name()] += process.memory_full_info().pss
-    return Life(start_s, with_imports_s, pss_bytes)
+        apart = [] if side in (DASK, POOL) else server.processes()[:1]
+        client_bytes = sum(process.memory_full_info().pss for process in apart)
+    return Life(start_s, with_imports_s, pss_bytes, pss_bytes.total() + client_bytes)
 
 
 @functools.cache
@@ -69,7 +72,8 @@ def memory(settings: Settings) -> None:
     report.heading("memory: the summed PSS of an idle cluster that has run tasks")
     lives = _lives(settings)
     totals = {side: [life.pss_bytes.total() for life in lives[side]] for side in lives}
-    report.table({"PSS": totals}, MEBIBYTES)
+    whole = {side: [life.with_client_bytes for life in lives[side]] for side in lives}
+    report.table({"the cluster": totals, "with the user's process": whole}, MEBIBYTES)
     for side in settings.choose(*OURS):
         parts = (f"{name} {size / 2**20:.1f}" for name, size in lives[side][-1].pss_bytes.items())
         print(f"  {side.name}, in MiB: {', '.join(parts)}")

@@ -99,3 +99,4 @@ def map_rows(settings: Settings) -> None:
     report.table({"time": seconds}, MILLISECONDS)
     for side in (CPP_IPC, PYTHON_IPC):
         report.ratio(seconds, POOL, side, at_least(20))
+        report.ratio(seconds, POOL_NUMPY, side, at_least(1))
