@@ -38,10 +38,9 @@ step_unactivated() {
 
 activated() { micromamba run --prefix "$checkout/.conda" "$@"; }
 
-# The release preset's flags, so that ccache has the objects already.
-settings=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -g1"
-  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DKERNELCAST_WARNINGS_AS_ERRORS=ON)
-export CCACHE_BASEDIR=$checkout CCACHE_NOHASHDIR=1
+# The demo has tried the optimised build, so these two are as quick as they can be.
+settings=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DKERNELCAST_PRECOMPILE=ON
+  -DKERNELCAST_WARNINGS_AS_ERRORS=ON)
 
 step_cmake() {
   activated cmake -B build-cmake -G Ninja -DKERNELCAST_DEVELOPER=OFF "${settings[@]}"
