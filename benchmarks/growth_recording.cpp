@@ -48,6 +48,7 @@ struct Machine {
 /// One client and many workers, reduced to the messages of a kernel that adds two integers.
 class Simulation {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs should be alike.
   Simulation(std::size_t workers, const SimulatedLoad& load) : load_(load), workers_(workers + 1) {
     for (std::size_t number = 1; number <= workers; ++number) {
       play({now_, PeerId{number},
@@ -177,7 +178,7 @@ class Simulation {
   Time now_;
   wire::KernelRef kernel_{};
   std::uint64_t submitted_ = 0;
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): runs should be alike.
+  std::minstd_rand random_;
   std::uniform_real_distribution<double> spread_{0.5, 1.5};
 };
 
