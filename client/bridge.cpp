@@ -7,7 +7,7 @@
 #include "client/completions.hpp"
 #include "client/declared_call.hpp"
 #include "client/map_builder.hpp"
-#include "support/large_blocks.hpp"
+#include "support/huge_pages.hpp"
 
 namespace kernelcast::detail {
 namespace {

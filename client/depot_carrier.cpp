@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/waiting.hpp"
-#include "support/large_blocks.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::detail {
@@ -36,7 +35,6 @@ store::Blob DepotCarrier::write(std::size_t size_bytes,
   sink.reserve(size_bytes + heads_bytes);
   fill(sink);
   store::Blob blob = sink.seal();
-  keep_spare_blocks();
   held->trim_later();
   return blob;
 }

@@ -14,7 +14,6 @@
 #include "store/dispatch.hpp"
 #include "store/reception.hpp"
 #include "support/host.hpp"
-#include "support/large_blocks.hpp"
 #include "support/origin.hpp"
 #include "wire/limits.hpp"
 
@@ -83,7 +82,6 @@ class Depot::Implementation {
   ~Implementation() {
     io_.stop();
     thread_.join();
-    release_spare_blocks();
   }
 
   void start(Request request, Done done) {
@@ -127,9 +125,7 @@ class Depot::Implementation {
     post([this] {
       trim_timer_.expires_after(SegmentPool::patience);
       trim_timer_.async_wait([this](boost::system::error_code error) {
-        if (error) return;
-        segments.trim();
-        release_spare_blocks();
+        if (!error) segments.trim();
       });
     });
   }

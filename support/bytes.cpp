@@ -7,12 +7,12 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
-#include "support/large_blocks.hpp"
+#include "support/huge_pages.hpp"
 
 namespace kernelcast {
 
 Buffer::~Buffer() {
-  capacity_ >= large_block_bytes ? free_large_block(allocation_) : std::free(allocation_);
+  std::free(allocation_);
 }
 
 void Buffer::swap(Buffer& other) noexcept {
@@ -27,13 +27,10 @@ void Buffer::grow(std::size_t capacity) {
   capacity = std::max({capacity, 2 * capacity_, alignment});
   if (capacity > PTRDIFF_MAX) throw std::bad_alloc();
   const std::ptrdiff_t old_offset = data_ - static_cast<std::byte*>(allocation_);
-  const bool is_large = capacity >= large_block_bytes;
-  void* allocation =
-      is_large && allocation_ == nullptr ? take_spare_block(capacity + alignment) : nullptr;
-  if (allocation == nullptr) allocation = std::realloc(allocation_, capacity + alignment);
+  void* const allocation = std::realloc(allocation_, capacity + alignment);
   if (allocation == nullptr) throw std::bad_alloc();
   // For all of it, because a mapping that the advice split could no longer be moved by realloc.
-  if (is_large) advise_huge_pages(allocation, ::malloc_usable_size(allocation));
+  if (capacity >= large_block_bytes) advise_huge_pages(allocation, ::malloc_usable_size(allocation));
 
   auto* const start = static_cast<std::byte*>(allocation);
   const auto address = reinterpret_cast<std::uintptr_t>(allocation);

@@ -1,4 +1,4 @@
-"""Maps of millions of quick rows, whose pieces and whose memory are used again."""
+"""Maps of millions of quick rows, which travel in shared memory that is used again."""
 
 import numpy as np
 import pytest
