@@ -11,9 +11,7 @@
 
 namespace kernelcast {
 
-Buffer::~Buffer() {
-  std::free(allocation_);
-}
+Buffer::~Buffer() { std::free(allocation_); }
 
 void Buffer::swap(Buffer& other) noexcept {
   std::swap(allocation_, other.allocation_);
@@ -30,7 +28,8 @@ void Buffer::grow(std::size_t capacity) {
   void* const allocation = std::realloc(allocation_, capacity + alignment);
   if (allocation == nullptr) throw std::bad_alloc();
   // For all of it, because a mapping that the advice split could no longer be moved by realloc.
-  if (capacity >= large_block_bytes) advise_huge_pages(allocation, ::malloc_usable_size(allocation));
+  if (capacity >= large_block_bytes)
+    advise_huge_pages(allocation, ::malloc_usable_size(allocation));
 
   auto* const start = static_cast<std::byte*>(allocation);
   const auto address = reinterpret_cast<std::uintptr_t>(allocation);
