@@ -20,9 +20,6 @@ void recovery();
 /// `file`. The first includes all that is done once in a process.
 void print_define_times(const std::string& file);
 
-/// Prints how many separately submitted tasks a second a running cluster does, after a warm-up.
-void print_task_rate(const std::string& cluster_file, long tasks);
-
 /// Sides of the comparison with peers, which take requests on standard input. `cluster_file` may be
 /// "embedded", and `transport` is "ipc" or "tcp".
 void serve_kernelcast(const std::string& cluster_file);

@@ -39,11 +39,6 @@ int main(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   std::string timed_file;
   app.add_option("--define-times", timed_file)->group("");
-  long tasks = 0;
-  std::string cluster_file;
-  app.add_option("--task-rate", tasks)
-      ->group("")
-      ->needs(app.add_option("--cluster", cluster_file)->group(""));
   std::string served_cluster;
   app.add_option("--serve", served_cluster)->group("");
   std::string relay_transport;
@@ -53,10 +48,6 @@ int main(int argc, char** argv) {
   try {
     if (!timed_file.empty()) {
       bench::print_define_times(timed_file);
-      return 0;
-    }
-    if (tasks > 0) {
-      bench::print_task_rate(cluster_file, tasks);
       return 0;
     }
     if (!served_cluster.empty()) {

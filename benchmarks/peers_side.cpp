@@ -3,7 +3,6 @@
 #include <deque>
 #include <numeric>
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -187,12 +186,6 @@ class Side {
 };
 
 }  // namespace
-
-void print_task_rate(const std::string& cluster_file, long tasks) {
-  Side side(cluster_file);
-  side.task_rate(tasks);
-  fmt::print("{}\n", static_cast<double>(tasks) / side.task_rate(tasks));
-}
 
 void serve_kernelcast(const std::string& cluster_file) {
   std::optional<Side> side;
