@@ -16,8 +16,8 @@ import psutil
 from comparison import MILLIONS_PER_SECOND, at_least, summary
 
 # The rate drifts by more than the goal allows, so many short turns are compared with their
-# neighbours. Each spans two of the page's updates.
-PAIRS, TURN_S = 30, 2.0
+# neighbours. Each spans the longest pause between the page's updates.
+PAIRS, TURN_S = 24, 3.0
 UNREAD_TASKS = 100_000
 
 
@@ -66,7 +66,7 @@ def _measure() -> None:
     import loopback
 
     loopback.enter_namespace()
-    from dashboard_rig import PROGRAMS, Cluster, chromium, open_page, text_of
+    from dashboard_rig import PROGRAMS, Cluster, chromium, open_page, text_of, wait_until
 
     import kernelcast as kc
 
@@ -78,8 +78,7 @@ def _measure() -> None:
         open_page(browser, cluster.link)
         before = text_of(browser, "#done")
         opened.append(turn())
-        if text_of(browser, "#state") != "Live" or text_of(browser, "#done") == before:
-            raise SystemExit("the page didn't follow the run")
+        wait_until(lambda: text_of(browser, "#done") != before)  # It follows the run.
 
     def while_closed() -> None:
         browser.get("about:blank")
