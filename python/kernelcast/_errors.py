@@ -1,9 +1,11 @@
-"""The exceptions that Kernelcast raises."""
+"""The exceptions that Kernelcast raises, and how it warns."""
 
 from __future__ import annotations
 
 import builtins
 import functools
+import sys
+import warnings
 from typing import Any
 
 
@@ -103,3 +105,11 @@ def error_for(kind: int, message: str, raised: str = "", row: int | None = None)
     if row is not None:
         error.row = row
     return error
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """At the line of the nearest caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] == "kernelcast":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

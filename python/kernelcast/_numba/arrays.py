@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from llvmlite import ir
 from numba.core import cgutils, types
 
-INT64 = ir.IntType(64)
+from .runtime_calls import INT64
+
 _ALIGNMENT = 64
 
 

@@ -11,9 +11,8 @@ from numba.np.numpy_support import from_dtype
 
 from .._native import Definition
 from .._signature import Callee, Parameter, Type
+from .runtime_calls import POINTER, VOID
 from .target import LoweredCallable, Unsupported
-
-_POINTER = cgutils.voidptr_t
 
 
 class CompiledCallee:
@@ -42,9 +41,7 @@ def parameter_for(definition: Definition, name: str) -> Parameter:
 
 
 def _declare(module: ir.Module, name: str, count: int) -> Any:
-    return cgutils.get_or_insert_function(
-        module, ir.FunctionType(ir.VoidType(), [_POINTER] * count), name
-    )
+    return cgutils.get_or_insert_function(module, ir.FunctionType(VOID, [POINTER] * count), name)
 
 
 def connect(module: ir.Module, definition: Definition, index: int, slot: int) -> None:
@@ -83,7 +80,7 @@ class _CalleeType(LoweredCallable):
             place.align = 16
             context.pack_value(builder, kind, value, place)
         function = _declare(builder.module, f"kernelcast_callee.{self._index}", len(places))
-        builder.call(function, [builder.bitcast(place, _POINTER) for place in places])
+        builder.call(function, [builder.bitcast(place, POINTER) for place in places])
         if not returns:
             return context.get_dummy_value()
         return context.unpack_value(builder, sig.return_type, places[-1])

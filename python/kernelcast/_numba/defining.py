@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import itertools
 import re
-import sys
-import warnings
 from typing import Any
 
 from numba.core import compiler, errors, targetconfig, types
 
 from .. import _native
-from .._errors import CompileError, Error
+from .._errors import CompileError, Error, warn
 from .._forms import Data, ResultForm
 from .._python.model import Argument, Compiled, Snapshot
 from .._signature import Signature
-from . import compiled_callee, inputs, naming, results, runtime, target
+from . import compiled_callee, inputs, linking, naming, results, target
 from .callees import Callees
 from .codegen import RowLibrary
 from .entries import Entry, entry_for
@@ -24,7 +22,6 @@ from .row import Row
 from .writes import Access, Program
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PACKAGE = __name__.partition(".")[0]
 
 
 def define(snapshot: Snapshot, arguments: tuple[Argument, ...]) -> Compiled:
@@ -39,7 +36,7 @@ def define(snapshot: Snapshot, arguments: tuple[Argument, ...]) -> Compiled:
             library = _row_library(entry, slots, set(accesses))
             module = library.nameless_module()
             target.target_context.constants.define_in(module)
-            libraries = runtime.link(module, name)
+            libraries = linking.link(module, name)
             bitcode = module.as_bitcode()
             repeatable = target.typing_context.sightings.count == sightings
     except (Error, Warning, MemoryError):
@@ -155,12 +152,9 @@ def _warn_of_lost_changes(name: str, accesses: dict[Operand, Access]) -> None:
     written = [operand.label for operand, access in accesses.items() if access == Access.WRITTEN]
     if not written:
         return
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
-        level, frame = level + 1, frame.f_back
     names = " and ".join(written)
-    warnings.warn(
+    warn(
         f"{name} writes to {names} and returns nothing, but a kernel works on a copy of its "
         f"arguments, so the change is lost; return {names}",
-        stacklevel=level,
+        UserWarning,
     )

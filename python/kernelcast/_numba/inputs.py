@@ -16,6 +16,7 @@ from .._signature import BYTES, STRING, Parameter, Type
 from . import arrays, lists, runtime
 from .callees import Callees
 from .row import Row
+from .runtime_calls import INT64
 from .target import Unsupported, typing_context
 
 
@@ -123,7 +124,7 @@ def produce(row: Row, operand: Operand, taken: Any, private: set[Operand]) -> An
     elif isinstance(kind, types.Record):
         place = cgutils.alloca_once(builder, context.get_data_type(kind))
         place.align = 16
-        cgutils.raw_memcpy(builder, place, value, arrays.INT64(1), kind.size)
+        cgutils.raw_memcpy(builder, place, value, INT64(1), kind.size)
         value = place
     elif isinstance(kind, types.List) and isinstance(taken, types.ListType):
         return context.compile_internal(builder, lambda items: List(items), taken(kind), [value])
@@ -152,6 +153,6 @@ def _load(row: Row, operand: Operand) -> Any:
     if isinstance(kind, types.List):
         return lists.load(row, kind, data, shape[0])
     if isinstance(kind, types.Buffer):
-        return arrays.view(context, builder, kind, data, shape or [arrays.INT64(1)] * kind.ndim)
+        return arrays.view(context, builder, kind, data, shape or [INT64(1)] * kind.ndim)
     place = builder.bitcast(data, context.get_data_type(kind).as_pointer())
     return context.unpack_value(builder, kind, place)

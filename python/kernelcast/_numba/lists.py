@@ -8,8 +8,8 @@ from numba.core import cgutils, types
 from numba.cpython.listobj import ListInstance
 
 from . import arrays, runtime
-from .arrays import INT64
 from .row import Row
+from .runtime_calls import INT64
 
 _NUMBER_BYTES = 8
 

@@ -23,7 +23,7 @@ _BROADCAST_LOCATION = re.compile(
 _MARK = re.compile("\ufdd0([rs])(\\d+)\ufdd1")
 
 
-def describe(module: ir.Module, kind: type[BaseException], message: str) -> ir.GlobalVariable:
+def _describe(module: ir.Module, kind: type[BaseException], message: str) -> ir.GlobalVariable:
     """The `Exception` of failure.c."""
     builtin = next(base for base in kind.__mro__ if _is_builtin_exception(base))
     name, base, text = (
@@ -87,7 +87,7 @@ class CallConvention(callconv.CPUCallConv):
             except Exception as failure:
                 error = failure
         message = _BROADCAST_LOCATION.sub(r"\1", str(error))
-        self._set_exception(builder, describe(builder.module, type(error), message))
+        self._set_exception(builder, _describe(builder.module, type(error), message))
 
     def set_dynamic_user_exc(
         self,
@@ -112,7 +112,7 @@ class CallConvention(callconv.CPUCallConv):
             if value_type is not None:
                 self.context.nrt.decref(builder, value_type, value)
 
-        record = describe(builder.module, kind, "")
+        record = _describe(builder.module, kind, "")
         record.global_constant = False
         builder.store(message, cgutils.gep_inbounds(builder, record, 0, _MESSAGE_FIELD))
         self._set_exception(builder, record)

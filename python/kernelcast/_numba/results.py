@@ -12,8 +12,8 @@ from numba.np.numpy_support import as_dtype
 from .._forms import Data
 from .._signature import BYTES, STRING, Type
 from . import arrays, lists, runtime
-from .arrays import INT64
 from .row import Row
+from .runtime_calls import INT64
 from .target import Unsupported
 
 _LENGTH = np.dtype(np.int64)

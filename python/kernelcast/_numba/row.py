@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from . import runtime
-from .arrays import INT64
+from .runtime_calls import INT64
 
 _SYMBOL = "__kernelcast_row"
 

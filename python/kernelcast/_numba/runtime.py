@@ -26,22 +26,7 @@ from llvmlite import ir
 from numba.core import cgutils, cpu, types
 
 from . import printing, raising
-from .linking import link
 from .runtime_calls import INT32, INT64, POINTER, VOID, call
-
-__all__ = [
-    "RuntimeContext",
-    "begin_row",
-    "compiling",
-    "emit",
-    "end_row",
-    "fail",
-    "fail_if_error",
-    "link",
-    "offer",
-    "unicode_from_utf8",
-    "utf8_from_unicode",
-]
 
 
 class RuntimeContext(cpu.CPUContext):
@@ -96,13 +81,6 @@ def fail_if_error(builder: ir.IRBuilder, status: Any) -> None:
         exception = builder.bitcast(status.excinfoptr, POINTER)
         call(builder, "kernelcast_fail", VOID, status.code, exception)
         builder.unreachable()
-
-
-def fail(builder: ir.IRBuilder, kind: type[BaseException], message: str) -> None:
-    """Ends the row and the task with `kind(message)`. This terminates the builder's block."""
-    exception = raising.describe(builder.module, kind, message)
-    call(builder, "kernelcast_fail", VOID, INT32(1), builder.bitcast(exception, POINTER))
-    builder.unreachable()
 
 
 def emit(

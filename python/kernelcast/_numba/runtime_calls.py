@@ -1,4 +1,4 @@
-"""Builds calls to the C runtime."""
+"""Builds calls to the C runtime, and names the IR types that they take."""
 
 from __future__ import annotations
 

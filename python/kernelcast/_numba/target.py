@@ -24,6 +24,7 @@ from .codegen import PortableCodegen
 from .constants import Constants
 from .naming import fresh_counters
 from .provenance import Sightings, WatchedSelector, is_foreign, is_foreign_template
+from .runtime_calls import INT64
 
 NAME = "kernelcast"
 OBJECT_MODE = "object mode (numba.objmode), since workers have no Python"
@@ -200,7 +201,7 @@ class TargetContext(runtime.RuntimeContext):
         """Always as data: Numba would refer to a large or strided array by its address."""
         dense_type = typ.copy(layout="F" if typ.layout == "F" else "C")
         data = self.constants.pointer_to(builder.module, ary.tobytes(dense_type.layout))
-        shape = [arrays.INT64(length) for length in ary.shape]
+        shape = [INT64(length) for length in ary.shape]
         return arrays.view(self, builder, dense_type, data, shape)
 
 

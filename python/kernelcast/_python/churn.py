@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from types import FrameType
 
+from .._errors import warn
 from .reading import Node, Reading
 from .scan import Scan
 from .tables import Lock, Table
@@ -88,14 +86,9 @@ def _leaves(name: str, node: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _warn(function: str, names: list[str]) -> None:
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == "kernelcast":
-        frame, level = frame.f_back, level + 1
     listed = " and ".join(f"'{name}'" for name in names)
-    warnings.warn(
+    warn(
         f"{function} is compiled again for each new value of {listed}, which it captures; "
         f"pass {'it' if len(names) == 1 else 'each'} as an argument instead, to compile once",
         RuntimeWarning,
-        stacklevel=level,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -23,8 +23,6 @@ class Snapshot:
     # their tuples and modules, a callee is a Snapshot, or if it is a compiled kernel a Definition.
     # Recursion makes cycles. Functions and modules that Numba itself implements stay as they are.
     function: FunctionType
-    # Equal keys give equal code.
-    key: Hashable = None
     # What it was copied from, if that is a plain function, which may have a Numba overload.
     original: FunctionType | None = None
     # What Numba's decorator was given, such as fastmath, error_model, boundscheck and locals.
@@ -38,9 +36,8 @@ class Value(NamedTuple):
     """A number, record, string, array or list: one input of the definition."""
 
     type: Type
-    weak: bool = (
-        False  # One of Python's own numbers, which gives way to an array's type in a ufunc.
-    )
+    # One of Python's own numbers, which gives way to an array's type in a ufunc.
+    weak: bool = False
 
 
 class TupleOf(NamedTuple):

@@ -105,7 +105,6 @@ class Thawer:
         return Snapshot(
             cast(Any, function.kind),
             FunctionType(code, names, function.name, None, cells),
-            key=(self._reading, index),
             original=self._original(index, function),
             layout=function.layout,
         )
@@ -139,7 +138,7 @@ class Thawer:
         """A function of the remaining parameters, which calls the partial's own."""
         call = flatten(self._reading, node)
         function = self._around_other(node) if call is None else self._around_function(call)
-        return Snapshot("function", function, key=(self._reading, node))
+        return Snapshot("function", function)
 
     def _around_function(self, call: Call) -> FunctionType:
         callee = self.preset(call.function)
@@ -200,4 +199,4 @@ def _without_keyword_only(snapshot: Snapshot) -> Snapshot:
         return snapshot
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     copy = FunctionType(code, function.__globals__, function.__name__, None, function.__closure__)
-    return dataclasses.replace(snapshot, function=copy, key=(snapshot.key, "by position"))
+    return dataclasses.replace(snapshot, function=copy)
