@@ -12,6 +12,9 @@ import numpy.typing as npt
 from ._errors import ArgumentError
 from ._signature import BYTES, STRING, Type
 
+# The `dtype.char` of each kind of number that a kernel takes.
+NUMBER_CODES = frozenset("?bBhHiIlLqQfdFD")
+
 _MAX_RANK = 32
 _NUMBERS = frozenset((float, int, bool, complex))
 
@@ -20,7 +23,7 @@ def as_array(obj: object) -> npt.NDArray[Any]:
     """`obj` as a plain ndarray, which shares its memory if it can.
 
     Takes numbers, nested sequences, and anything with the buffer protocol, `__array__` or DLPack.
-    The ArgumentError for anything else goes on from "argument x ", as in "is a dict, ...".
+    For anything else, the caller puts "argument x " before the ArgumentError's "is a dict, ...".
     """
     if type(obj) is np.ndarray:
         array = obj

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import read_array
+from ._arrays import NUMBER_CODES, read_array
 from ._links import LINKS
 
 Row = tuple[Any, ...]
@@ -21,7 +21,7 @@ Row = tuple[Any, ...]
 _MAX_BYTES = 256 << 20
 _LEAST_ROWS = 2  # Whatever their size, so that reading and running overlap.
 _STOP_WAIT_S = 0.1
-_NUMBERS = frozenset((float, bool, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQfdFD")))
+_NUMBERS = frozenset((float, bool, complex, *(np.dtype(code).type for code in NUMBER_CODES)))
 
 
 def frozen(value: Any) -> Any:
@@ -69,11 +69,11 @@ def _examined(row: Row) -> tuple[Row, Hashable, int]:
 class Feeder:
     """Reads only as far ahead as it is allowed to. One thread uses it.
 
-    `wake` is called when there is news after `expect` was.
+    It calls `wake` for the first row after each `expect`, and when the source ends.
     """
 
     def __init__(self, rows: Iterator[Row], wake: Callable[[], None]) -> None:
-        #: Each row, a kind that is equal for rows which one map can take or else None, its bytes.
+        #: Each row, its kind and its bytes. Rows of one kind, unless None, can share a map.
         self.ready: deque[tuple[Row, Hashable, int]] = deque()
         self.ended = False  #: Nothing more is added to `ready`.
         self.error: BaseException | None = None  #: What the source raised.
@@ -125,6 +125,7 @@ class Feeder:
         if not self._wait_for_room(count, size_bytes):
             return
         for row in rows:
+            # A row of plain numbers needs no copy, and its size is of no account.
             kind = tuple(map(type, row))
             for value in row:
                 if type(value) not in _NUMBERS and not (

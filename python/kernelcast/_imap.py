@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ._arrays import NUMBER_CODES
 from ._columns import is_column
 from ._errors import ArgumentError, ClusterError, Error
 from ._feeder import Feeder, Row, frozen
@@ -54,12 +55,15 @@ def imap(
 
 
 def _shared(client: Client, value: Any) -> Any:
-    numeric = type(value) is np.ndarray and value.dtype.char in "?bBhHiIlLqQfdFD"
+    numeric = type(value) is np.ndarray and value.dtype.char in NUMBER_CODES
     return client.put(value) if numeric and value.nbytes >= _SHARED_BYTES else frozen(value)
 
 
 class _Window:
-    """How many rows may be between the source and the reader, going by the latest results."""
+    """How many rows may be between the source and the reader, going by the latest results.
+
+    This bounds memory. A batch is an ordinary map, so the library still cuts it into pieces.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -16,11 +16,10 @@ from joblib._parallel_backends import AutoBatchingMixin, FallbackToBackend
 from ._client import Client, _path
 from ._errors import ArgumentError
 from ._joblib_batches import Batch, Batches
+from ._options import Path
 from ._python.tables import Lock
 
 __all__: list[str] = []
-
-_Path = str | os.PathLike[str]
 
 # By cluster file, with None for the embedded one. They are closed as the interpreter exits.
 _shared: dict[str | None, Client] = {}
@@ -37,7 +36,7 @@ class KernelcastBackend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore
     def __init__(
         self,
         client: Client | None = None,
-        cluster_file: _Path | None = None,
+        cluster_file: Path | None = None,
         nesting_level: int | None = None,
     ) -> None:
         super().__init__(nesting_level=nesting_level)
@@ -101,7 +100,7 @@ class KernelcastBackend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore
             return client
 
 
-def _absolute(cluster_file: _Path) -> str:
+def _absolute(cluster_file: Path) -> str:
     return os.path.abspath(os.fsdecode(_path("cluster_file", cluster_file)))
 
 

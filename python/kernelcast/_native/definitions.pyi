@@ -50,4 +50,4 @@ def list_type(value: object) -> Type | None:
     """None unless it holds strings, bytes values, or arrays whose shapes differ."""
 
 def row_type(rows: Sequence[object]) -> Type:
-    """What each of a map's rows converts to. Errors go on from "argument x "."""
+    """What each of a map's rows converts to. Put "argument x " before its errors."""

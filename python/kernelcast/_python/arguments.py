@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import as_array
+from .._arrays import NUMBER_CODES, as_array
 from .._errors import ArgumentError
 from .._native import list_type
 from .._signature import BYTES, STRING, StandIn
@@ -32,14 +32,13 @@ def value_key(dtype: Any, rank: int = 0, weak: bool = False) -> Key:
     return ("value", np.dtype(dtype), rank, weak)
 
 
-_NUMERIC = frozenset("?bBhHiIlLqQfdFD")
 _NUMBERS = {float: np.float64, int: np.int64, bool: np.bool_, complex: np.complex128}
 _STRONG = {kind: value_key(dtype) for kind, dtype in _NUMBERS.items()}
 _WEAK = {kind: value_key(dtype, 0, True) for kind, dtype in _NUMBERS.items()}
 
 
 class Sorter:
-    """Its errors go on from "argument x "."""
+    """Gives each argument's key, and collects the inputs. Put "argument x " before its errors."""
 
     __slots__ = ("inputs", "numbers", "plain", "universal")
 
@@ -110,7 +109,7 @@ class Sorter:
 
     def _array(self, value: object, array: Any) -> Key:
         dtype = array.dtype
-        if dtype.char not in _NUMERIC and not dtype.names:
+        if dtype.char not in NUMBER_CODES and not dtype.names:
             raise ArgumentError(
                 f"has the dtype {dtype}, but a kernel takes bools, integers, floats and complex "
                 "numbers of single or double precision, and records of them"

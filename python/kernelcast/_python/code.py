@@ -53,8 +53,8 @@ class PythonCode:
         self._made: Table[tuple[Key, ...], Specialization] = Table(1024)
         self._digest: str | None = None  # Once it is frozen.
         self._unique = os.urandom(32)  # For a function that has no digest.
-        self._additions = 0
-        self._dump = (-1, b"")  # With the additions that it has.
+        self._additions = 0  # Counts new specializations, each of which outdates the dump.
+        self._dump = (-1, b"")  # That count when it was made, and the dump.
         if isinstance(function, stored.Stored):
             self._stored = function
             self._interface = function.interface

@@ -25,9 +25,8 @@ class Interface(NamedTuple):
     ranks: tuple[int, ...]  # Of a ufunc's or gufunc's inputs, then its outputs.
     declared: bool  # It has signatures.
     only: tuple[Key, ...] | None  # The keys, if they are known without arguments.
-    operands: Mapping[
-        str, Node
-    ]  # Arrays bound to a ufunc or gufunc. They stay inputs, to broadcast.
+    # Arrays bound to a ufunc or gufunc. They stay inputs, to broadcast.
+    operands: Mapping[str, Node]
 
     def sort(
         self, args: tuple[Any, ...], kwargs: Mapping[str, Any]

@@ -39,6 +39,7 @@ def specialize(reading: Reading, keys: tuple[Key, ...]) -> Specialization:
             if (found := _made.get(identity)) is not None:
                 return found
             found = _compile_once(reading, keys, shortcut)
+            # Before the lock is released, for the threads that wait for the same.
             _made.add(identity, found, reading.size_bytes + size_bytes(keys))
     found = _made.add(identity, found, reading.size_bytes + size_bytes(keys))
     churn.note_compilation((reading, *_constants(keys)))
@@ -52,14 +53,12 @@ def recall(function_digest: bytes | None, keys: tuple[Key, ...]) -> Specializati
 
 def to_data(specialization: Specialization) -> tuple[bytes, Any, bool]:
     """Plain data, which pickles hold too."""
-    form = specialization.form
-    data = None if form is None else _forms.to_data(form)
-    return specialization.definition.to_bytes(), data, specialization.broadcasts
+    form = _forms.to_data(specialization.form)
+    return specialization.definition.to_bytes(), form, specialization.broadcasts
 
 
 def from_data(content: bytes, form: Any, broadcasts: bool) -> Specialization:
-    built = None if form is None else _forms.from_data(form)
-    return Specialization(Definition.from_bytes(content), built, broadcasts)
+    return Specialization(Definition.from_bytes(content), _forms.from_data(form), broadcasts)
 
 
 def size_bytes(keys: tuple[Key, ...]) -> int:
@@ -75,6 +74,7 @@ def _constants(keys: tuple[Key, ...]) -> Iterator[Reading]:
 
 
 def _shortcut(function: bytes | None, keys: tuple[Key, ...], setting: bytes) -> bytes | None:
+    """The key of the cache's entry that spares a process Numba. None if a part has no digest."""
     return function and digest(("python", _ENTRY_FORMAT, function, keys, setting))
 
 

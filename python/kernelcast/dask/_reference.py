@@ -38,7 +38,7 @@ class _DeferredCode:
 
 
 class ReferencedKernel(Kernel):
-    """Fetches its code at its first use. What Dask's event loops do with a task is no use."""
+    """Fetches its code at first use. Dask's event loops can name and pickle it without that."""
 
     def __init__(
         self, reference: Reference, options: TaskOptions, plain: ReferencedKernel | None = None
