@@ -15,7 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
-from local_ray import isolation
+from isolation import loopback_only
 from peers import calibration, footprint, granularity, sharing, small_tasks
 from peers.sides import Settings
 
@@ -88,7 +88,7 @@ def _describe() -> None:
 def main() -> None:
     arguments = _arguments()
     if not arguments.isolated:
-        command = [*isolation(), sys.executable, *sys.argv, "--isolated"]
+        command = [*loopback_only(), sys.executable, *sys.argv, "--isolated"]
         os.execvp(command[0], command)
     # So that what is suspended is resumed and ended.
     for number in (signal.SIGTERM, signal.SIGHUP):

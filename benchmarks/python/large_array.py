@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 from comparison import MILLISECONDS, at_most, begin_table, compare, verify
-from local_ray import local_ray, run_isolated
+from isolation import run_isolated
+from local_ray import local_ray
 
 import kernelcast as kc
 

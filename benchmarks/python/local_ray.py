@@ -3,7 +3,6 @@
 import atexit
 import functools
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,22 +12,6 @@ from types import ModuleType
 
 # Ray looks for each of these that isn't given, and for some by asking a metadata server.
 ACCELERATORS = ("TPU", "neuron_cores", "HPU", "NPU", "RBLN", "FURIOSA", "MBLT", "MLU", "TTNPU")
-
-
-def isolation() -> list[str]:
-    """Words that run a command with only loopback, where this user may make a network namespace."""
-    with_loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    for flags in ("--net", "--net --map-root-user"):
-        prefix = ["unshare", *flags.split(), *with_loopback]
-        if subprocess.run(["env", *prefix, "true"], capture_output=True).returncode == 0:
-            return prefix
-    print("Without a network namespace, only its settings keep Ray local", file=sys.stderr)
-    return []
-
-
-def run_isolated(script: str) -> None:
-    if status := subprocess.run([*isolation(), sys.executable, script]).returncode:
-        raise SystemExit(status)
 
 
 @functools.cache

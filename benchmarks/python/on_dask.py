@@ -4,9 +4,10 @@ import dask.array as da
 import numba
 import numpy as np
 from comparison import MILLISECONDS, Unit, at_most, begin_table, compare, timed, verify
-from distributed import Client, LocalCluster
+from distributed import Client
 from distributed.protocol import dumps
-from local_ray import run_isolated
+from isolation import run_isolated
+from local_dask import local_dask
 
 import kernelcast as kc
 import kernelcast.dask
@@ -100,16 +101,7 @@ def _task_size(client: Client, x: da.Array) -> None:
 
 
 def _measure() -> None:
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    )
-    with cluster, Client(cluster) as client:
+    with local_dask(threads_per_worker=1) as cluster, Client(cluster) as client:
         kernelcast.dask.install(client)
         x = da.from_array(ROWS, chunks=CHUNKS).persist()
         _repeated_compute(x)

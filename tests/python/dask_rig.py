@@ -4,18 +4,9 @@ import contextlib
 
 import dask
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
+from local_dask import local_dask
 
-CLUSTER_SETTINGS = {
-    "n_workers": 2,
-    "threads_per_worker": 2,
-    "processes": True,
-    "host": "127.0.0.1",
-    "dashboard_address": None,
-    "worker_dashboard_address": "127.0.0.1:0",
-    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    "memory_limit": 0,
-}
 # Dask's own limits, of 15 to 30 s, are within reach of a loaded host.
 PATIENCE = {
     "distributed.comm.timeouts.connect": "120s",
@@ -29,7 +20,7 @@ def local_cluster(default=False, **settings):
     """Yields a client. Unless it is the default one, give `compute` a `scheduler=`."""
     with (
         dask.config.set(PATIENCE),
-        LocalCluster(**CLUSTER_SETTINGS | settings) as cluster,
+        local_dask(**{"threads_per_worker": 2, "memory_limit": 0} | settings) as cluster,
         Client(cluster, set_as_default=default, timeout=120) as client,
     ):
         yield client

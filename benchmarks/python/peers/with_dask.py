@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 import dask
 from dask.task_spec import Task, TaskRef
-from distributed import Client, LocalCluster
+from distributed import Client
+from local_dask import local_dask
 
 from peers import work
 from peers.server import Job, System
@@ -25,16 +26,7 @@ SETTINGS = {
 class Dask(System):
     def __init__(self, stack: ExitStack) -> None:
         dask.config.set(SETTINGS)
-        self._cluster = LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.ERROR,
-        )
+        self._cluster = local_dask(threads_per_worker=1, silence_logs=logging.ERROR)
         self._client = stack.enter_context(Client(stack.enter_context(self._cluster)))
         self._futures = []
 

@@ -42,10 +42,8 @@ class Kernelcast(System):
         return job
 
     def map(self, lengths: Sequence[int]) -> Job:
-        columns, task = (
-            (np.arange(len(lengths), dtype=np.uint64), np.array(lengths)),
-            kernel("work"),
-        )
+        columns = np.arange(len(lengths), dtype=np.uint64), np.array(lengths)
+        task = kernel("work")
         return lambda: self._client.map(task, *columns).result().tolist()
 
     def map_rows(self, rows: np.ndarray) -> Job:
