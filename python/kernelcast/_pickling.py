@@ -33,6 +33,8 @@ _known: Table[tuple[bytes, _Options], Kernel] = Table(4096)
 
 
 class Pickled(NamedTuple):
+    """`joblib.Memory` copies a kernel's attributes, so a wrapper's pickle may name this class."""
+
     token: bytes  # A hash of the rest.
     kind: str
     doc: str | None

@@ -1,6 +1,8 @@
 """Kernels under joblib's own backends, and under `joblib.Memory`."""
 
 import pickle
+import platform
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -136,3 +138,15 @@ def test_a_wrapped_kernel_pickles(memory):
     loaded = pickle.loads(pickle.dumps(cached))
     assert loaded.check_call_in_cache(3)
     assert loaded(4) == 3
+
+
+def test_a_stored_pickle_of_a_wrapped_kernel_still_loads(tmp_path, monkeypatch):
+    # Never make it again: it stands for the pickles that users have kept.
+    sample = Path(__file__).parent / "samples" / "memorized-1.pickle"
+    monkeypatch.chdir(tmp_path)  # Its Memory is in the folder "memory".
+    cached, numbers = pickle.loads(sample.read_bytes()), np.arange(4.0)
+    assert cached.func_id == joblib.Memory("memory", verbose=0).cache(cached.func).func_id
+    if platform.machine() == "x86_64":
+        assert not cached.check_call_in_cache(numbers)
+        assert cached(numbers) == 6
+        assert cached.check_call_in_cache(numbers)
