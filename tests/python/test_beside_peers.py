@@ -1,5 +1,6 @@
 """The comparison with peers runs, and checks results. What it measures is of no account here."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +9,16 @@ import pytest
 from peers import server, work
 
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "python" / "beside_peers.py"
+# In seconds. Ray's own limits for compiled graphs, of 10 to 30, are within reach of a loaded host.
+PATIENCE = {f"RAY_CGRAPH_{step}_timeout": "300" for step in ("submit", "get", "teardown")}
 
 
 @pytest.mark.slow
 def test_every_row_runs_on_every_side(tmp_path):
     plot = tmp_path / "efficiency.svg"
     command = [sys.executable, SCRIPT, "--quick", "--plot", plot]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=1800)
+    environment = os.environ | PATIENCE
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = {part.split(":")[0]: part for part in done.stdout.split("\n\n")[1:]}
     assert " ".join(rows) == "round-trip task-rate map metg stencil mixed lone-task start memory"
