@@ -42,7 +42,7 @@ provide() {
   local group python_groups=()
   provide_system "$@"
   for group in "$@"; do
-    [[ $group =~ ^(sanitizers|slow|browser)$ ]] || python_groups+=("$group")
+    [[ $group =~ ^(sanitizers|browser)$ ]] || python_groups+=("$group")
   done
   provide_python "${python_groups[@]}"
 }
