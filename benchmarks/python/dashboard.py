@@ -66,7 +66,9 @@ def _measure() -> None:
     import loopback
 
     loopback.enter_namespace()
-    from dashboard_rig import PROGRAMS, Cluster, chromium, open_page, text_of, wait_until
+    from dashboard_rig import Cluster, chromium, open_page, text_of
+    from programs import PROGRAMS
+    from waiting import wait_until
 
     import kernelcast as kc
 

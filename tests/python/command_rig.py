@@ -2,32 +2,21 @@
 
 import os
 import subprocess
-from pathlib import Path
 
+from programs import PROGRAMS, Programs
 from waiting import wait_until
 
-PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
 HELPERS = [f"kernelcast-{name}" for name in ("scheduler", "worker", "runner", "compiler")]
 
 
-class Desk:
-    """Ends every program that it started when its `with` block does."""
+class Desk(Programs):
+    """Its programs get none of Kernelcast's variables but its own."""
 
     def __init__(self, folder):
-        self.folder = folder
-        self.file = folder / "state" / "cluster.json"
+        super().__init__(folder)
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith("KERNELCAST_")
         } | {"KERNELCAST_CACHE_DIR": str(folder / "cache")}
-        self.started = []
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        for program in reversed(self.started):
-            program.kill()
-            program.wait()
 
     def write(self, name, text):
         (self.folder / name).write_text(text)
@@ -47,18 +36,10 @@ class Desk:
         return self.run("kernelcast", *arguments, **options)
 
     def start(self, program, *arguments, **options):
-        command = [PROGRAMS / program, *arguments]
-        self.started.append(
-            subprocess.Popen(command, cwd=self.folder, env=self.environment, **options)
-        )
-        return self.started[-1]
+        return super().start(program, *arguments, cwd=self.folder, env=self.environment, **options)
 
     def start_scheduler(self, *arguments, **options):
-        self.file.unlink(missing_ok=True)
-        scheduler = self.start(
-            "kernelcast-scheduler", "--state-dir", self.file.parent, *arguments, **options
-        )
-        wait_until(self.file.exists)
+        scheduler = super().start_scheduler(*arguments, **options)
         self.environment["KERNELCAST_CLUSTER"] = str(self.file)
         return scheduler
 

@@ -9,6 +9,8 @@ import textwrap
 import loopback
 import pytest
 from cache_watch import entries_written
+from command_rig import Desk
+from programs import Programs
 
 
 def pytest_configure(config):
@@ -43,6 +45,21 @@ def client(cache_dir):
 
     with kc.Client(workers=1, slots=2) as shared:
         yield shared
+
+
+@pytest.fixture
+def cluster_file(tmp_path):
+    """Of a scheduler and a worker that are no client's."""
+    with Programs(tmp_path) as cluster:
+        cluster.start_scheduler()
+        cluster.start("kernelcast-worker", "--cluster", cluster.file, "--slots", "1", "--name", "a")
+        yield cluster.file
+
+
+@pytest.fixture
+def desk(tmp_path):
+    with Desk(tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

@@ -5,51 +5,31 @@ import os
 import shutil
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+from programs import PROGRAMS, Programs
 from waiting import wait_until
 
-PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
 
-
-class Cluster:
+class Cluster(Programs):
     def __init__(self, folder):
-        self.folder = Path(folder)
-        self.state = self.folder / "state"
-        self.file = self.state / "cluster.json"
+        super().__init__(folder)
         self.log = self.folder / "scheduler.log"
-        self.scheduler = None
-        self._programs = []
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        for program in self._programs:
-            program.kill()
-            program.wait()
-
-    def _start(self, program, *arguments, **options):
-        self._programs.append(subprocess.Popen([PROGRAMS / program, *arguments], **options))
-        return self._programs[-1]
 
     def start_scheduler(self, *flags):
         """Returns once it is ready, or has ended."""
-        self.file.unlink(missing_ok=True)
-        flags = ["--state-dir", self.state, "--reconnect-timeout", "600", *flags]
+        flags = ["--reconnect-timeout", "600", *flags]
         with self.log.open("w") as log:
-            self.scheduler = self._start("kernelcast-scheduler", *flags, stderr=log)
-        wait_until(lambda: self.file.exists() or self.scheduler.poll() is not None)
-        return self.scheduler
-
-    def stop_scheduler(self, signal):
-        self.scheduler.send_signal(signal)
-        return self.scheduler.wait(60)
+            return super().start_scheduler(*flags, may_fail=True, stderr=log)
 
     def start_worker(self, name, slots=1, cache="cache"):
         flags = ["--name", name, "--slots", str(slots), "--cache-dir", self.folder / cache]
-        return self._start("kernelcast-worker", "--cluster", self.file, "--log-level=error", *flags)
+        return self.start("kernelcast-worker", "--cluster", self.file, "--log-level=error", *flags)
+
+    def kernelcast(self, *arguments):
+        """Runs the command on this cluster, and gives what it printed."""
+        command = [PROGRAMS / "kernelcast", *arguments, "--cluster", self.file]
+        return subprocess.check_output(command, text=True, timeout=120)
 
     @property
     def link(self):

@@ -70,7 +70,7 @@ class Site(Desk):
 def site_in(slurm, folder):
     folder.mkdir(exist_ok=True)
     with Site(slurm, folder) as site:
-        site.scheduler = site.start_scheduler("--listen", "127.0.0.1:0")
+        site.start_scheduler("--listen", "127.0.0.1:0")
         try:
             yield site
         finally:

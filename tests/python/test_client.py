@@ -2,28 +2,18 @@
 
 import gc
 import pickle
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import has_ended
+from waiting import wait_until
 
 import kernelcast as kc
-
-PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
 
 
 def c(code, **options):
     return kc.compile("#include <stddef.h>\n#include <unistd.h>\n" + code, language="c", **options)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture(scope="module")
@@ -41,22 +31,6 @@ def dot():
            }""",
         shapes="x[n] y[n]",
     )
-
-
-@pytest.fixture
-def cluster_file(tmp_path):
-    """Of a scheduler and a worker that are no client's."""
-    file = tmp_path / "state" / "cluster.json"
-    programs = [subprocess.Popen([PROGRAMS / "kernelcast-scheduler", "--state-dir", file.parent])]
-    try:
-        eventually(file.exists)
-        worker = [PROGRAMS / "kernelcast-worker", "--cluster", file, "--slots", "1", "--name", "a"]
-        programs.append(subprocess.Popen(worker))
-        yield file
-    finally:
-        for program in reversed(programs):
-            program.terminate()
-            program.wait()
 
 
 def test_submit_takes_keywords(client, subtract):
@@ -121,14 +95,7 @@ def test_results_are_writable_and_outlive_their_client():
 def test_a_dropped_client_lasts_for_its_future_and_then_ends_its_cluster():
     future = kc.Client(slots=1).submit(c("int runner(void) { return getpid(); }"))
     runner = future.result()
-
-    def ended():
-        try:
-            return ") Z " in Path(f"/proc/{runner}/stat").read_text()
-        except OSError:
-            return True
-
-    eventually(ended)
+    wait_until(lambda: has_ended(runner))
 
 
 def test_clients_share_a_cluster_and_its_published_kernels(cluster_file, subtract, monkeypatch):

@@ -5,11 +5,11 @@ import gc
 import queue
 import sys
 import threading
-import time
 import weakref
 
 import numpy as np
 import pytest
+from waiting import wait_until
 
 import kernelcast as kc
 
@@ -53,13 +53,6 @@ def gate(client, tmp_path):
 def unfinished(client):
     tasks = client.status()["tasks"]
     return tasks["waiting"] + tasks["running"]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_wait_that_times_out_leaves_the_task_running(client, gate):
@@ -107,9 +100,9 @@ def test_cancelling_ends_a_future_once(gate):
 def test_dropping_a_future_cancels_its_task(client, gate):
     future = gate.submit()
     assert not gc.is_tracked(future)
-    eventually(lambda: unfinished(client) == 1)
+    wait_until(lambda: unfinished(client) == 1)
     del future
-    eventually(lambda: unfinished(client) == 0)
+    wait_until(lambda: unfinished(client) == 0)
 
 
 def test_a_failed_future_is_freed_with_the_frame_that_raised(client, moody):
@@ -202,7 +195,7 @@ def test_cancelling_an_await_ends_only_the_wait(client, gate):
     dropped = asyncio.run(main())
     gc.collect()
     assert dropped() is None
-    eventually(lambda: unfinished(client) == 0)
+    wait_until(lambda: unfinished(client) == 0)
 
 
 def test_progress_bars_reach_their_totals(client, moody, capsys):

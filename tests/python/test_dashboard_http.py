@@ -1,15 +1,14 @@
-"""The scheduler's HTTP server: its address, its token and its bounds. And stepping aside."""
+"""The scheduler's HTTP server: its address, its token and its bounds."""
 
 import json
 import re
 import signal
 import socket
-import subprocess
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from dashboard_rig import PROGRAMS, Cluster
+from dashboard_rig import Cluster
 from waiting import wait_until
 
 import kernelcast as kc
@@ -57,11 +56,6 @@ def is_closed(connection):
         return True
 
 
-def run_command(cluster, *arguments):
-    command = [PROGRAMS / "kernelcast", *arguments, "--cluster", cluster.file]
-    return subprocess.check_output(command, text=True, timeout=120)
-
-
 def thread_names(process):
     names = set()
     for file in Path(f"/proc/{process.pid}/task").glob("*/comm"):
@@ -82,7 +76,7 @@ def test_the_link_is_on_loopback_logged_and_private(served):
 
 
 def test_status_shows_the_link(served):
-    assert served.link in run_command(served, "status")
+    assert served.link in served.kernelcast("status")
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -255,54 +249,3 @@ def test_the_log_flags_apply(cluster):
     assert cluster.stop_scheduler(signal.SIGTERM) == 0
     (line,) = map(json.loads, cluster.log.read_text().splitlines())
     assert line["level"] == "warning"
-
-
-def held_kernel(folder):
-    """Gives its source file, a file that it makes as it starts, and one that it waits for."""
-    source, runs, gate = folder / "held.c", folder / "runs", folder / "gate"
-    source.write_text(f"""
-        #include <stdio.h>
-        #include <unistd.h>
-        long held(long x) {{
-          fclose(fopen("{runs}", "w"));
-          while (access("{gate}", F_OK) != 0) usleep(1000);
-          return x;
-        }}""")
-    return source, runs, gate
-
-
-@pytest.mark.parametrize("flags", [(), ("--listen", "127.0.0.1:0", "--http", "0")])
-def test_a_worker_and_a_client_carry_on_after_the_scheduler_steps_aside(cluster, twice, flags):
-    source, runs, gate = held_kernel(cluster.folder)
-    held = kc.load(source)
-    cluster.start_scheduler(*flags)
-    worker = cluster.start_worker("a")
-    with kc.Client(cluster.file) as client:
-        assert client.submit(twice, 1).result(60) == 2
-        running = client.submit(held, 4)
-        wait_until(runs.exists)
-        assert cluster.stop_scheduler(signal.SIGUSR1) == 0
-        meanwhile = client.submit(twice, running)
-        cluster.start_scheduler(*flags)
-        gate.touch()
-        assert (running.result(60), meanwhile.result(60)) == (4, 8)
-    assert worker.poll() is None
-    assert cluster.stop_scheduler(signal.SIGTERM) == 0
-    assert worker.wait(60) == 0
-
-
-def test_a_detached_job_carries_on_after_the_scheduler_steps_aside(cluster):
-    source, runs, gate = held_kernel(cluster.folder)
-    table, results = cluster.folder / "table.csv", cluster.folder / "results.csv"
-    table.write_text("x\n1\n2\n3\n")
-    cluster.start_scheduler()
-    cluster.start_worker("a")
-    job = run_command(cluster, "map", source, table, "--detach").strip()
-    wait_until(runs.exists)
-    assert cluster.stop_scheduler(signal.SIGUSR1) == 0
-    cluster.start_scheduler()
-    gate.touch()
-    run_command(cluster, "jobs", "wait", job, "-o", results)
-    assert [line.split(",")[:2] for line in results.read_text().split()[1:]] == [
-        [x, x] for x in "123"
-    ]

@@ -11,13 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from command_rig import PROGRAMS, Desk
-
-
-@pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path) as made:
-        yield made
+from programs import PROGRAMS
 
 
 class Visit:

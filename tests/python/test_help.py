@@ -3,14 +3,7 @@
 import re
 import shlex
 
-import pytest
-from command_rig import HELPERS, Desk
-
-
-@pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path) as made:
-        yield made
+from command_rig import HELPERS
 
 
 def commands_of(desk):

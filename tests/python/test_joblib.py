@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from cache_watch import entries_written
 from joblib import Parallel, delayed
-from test_recovery import cluster  # noqa: F401
+from programs import has_ended
 from waiting import wait_until
 
 import kernelcast as kc
@@ -170,20 +170,20 @@ class TestCalls:
         wait_until(lambda: all(t.name != "kernelcast-joblib" for t in threading.enumerate()))
 
 
-def test_the_cluster_is_the_one_named(cluster, client, twice, monkeypatch):  # noqa: F811
+def test_the_cluster_is_the_one_named(cluster_file, client, twice, monkeypatch):
     def done():
-        with kc.Client(cluster.file) as watcher:
+        with kc.Client(cluster_file) as watcher:
             return watcher.status()["tasks"]["done"]
 
     calls = [delayed(twice)(1)]
-    with joblib.parallel_config(backend="kernelcast", cluster_file=cluster.file):
+    with joblib.parallel_config(backend="kernelcast", cluster_file=cluster_file):
         assert Parallel(n_jobs=1)(calls) == [2]
-    assert Parallel(backend="kernelcast", cluster_file=cluster.file)(calls) == [2]
-    monkeypatch.setenv("KERNELCAST_CLUSTER", str(cluster.file))
+    assert Parallel(backend="kernelcast", cluster_file=cluster_file)(calls) == [2]
+    monkeypatch.setenv("KERNELCAST_CLUSTER", str(cluster_file))
     assert Parallel(backend="kernelcast")(calls) == [2]
     assert Parallel(backend="kernelcast", client=client)(calls) == [2]
     assert done() == 3
-    kernelcast.joblib._shared.pop(str(cluster.file)).close()
+    kernelcast.joblib._shared.pop(str(cluster_file)).close()
 
 
 def test_closing_the_client_ends_the_call(twice):
@@ -231,11 +231,4 @@ def test_an_embedded_cluster_is_reused_and_goes_with_the_process(run_python):
         print(*(each.pid for each in psutil.Process().children(recursive=True)))
     """)
     assert len(printed.split()) >= 3
-    wait_until(lambda: not any(map(is_running, printed.split())))
-
-
-def is_running(pid):
-    try:
-        return Path("/proc", pid, "stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
+    wait_until(lambda: all(map(has_ended, printed.split())))

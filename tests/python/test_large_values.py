@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import PROGRAMS
 from waiting import wait_until
 
 import kernelcast as kc
@@ -30,7 +31,7 @@ def total(x):
 
 @contextlib.contextmanager
 def program(name, host, *arguments):
-    path = Path(kc._native.__file__).parents[2] / "bin" / f"kernelcast-{name}"
+    path = PROGRAMS / f"kernelcast-{name}"
     process = subprocess.Popen([path, *arguments], env=os.environ | {"KERNELCAST_HOST_ID": host})
     try:
         yield process

@@ -5,17 +5,10 @@ import re
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from command_rig import Desk
 from waiting import wait_until
 
 SERVERS = ["kernelcast-scheduler", "kernelcast-worker"]
 ODD_NAME = b'a"\\%v{}\n2026-01-01 00:00:00.000 scheduler error: x\r\x1b[2J\xff\xe2\x80\xa8'
-
-
-@pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path) as made:
-        yield made
 
 
 def records_of(text):

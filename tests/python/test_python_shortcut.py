@@ -160,7 +160,7 @@ def test_a_function_that_captures_what_cannot_be_pickled_says_so():
 
 def test_a_pickle_of_the_first_format_still_runs():
     # Users hold such files, so this one must never be made anew.
-    path = pathlib.Path(__file__).parent / "data" / "python_kernel_format_1.pickle"
+    path = pathlib.Path(__file__).parent / "samples" / "python_kernel_format_1.pickle"
     kernel = pickle.loads(path.read_bytes())
     assert kernel(5) == (16, (5, None))
     if sys.version_info[:2] == (3, 11):

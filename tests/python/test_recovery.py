@@ -6,49 +6,26 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import Programs
 from waiting import wait_until
 
 import kernelcast as kc
 
-PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
 
-
-class Cluster:
-    def __init__(self, folder):
-        self.file = folder / "state" / "cluster.json"
-        self.programs = []
-        self.scheduler = self.start_scheduler()
-        self.worker = self.start_worker()
-
-    def start(self, program, *arguments):
-        self.programs.append(subprocess.Popen([PROGRAMS / program, *arguments]))
-        return self.programs[-1]
-
-    def start_scheduler(self):
-        self.file.unlink(missing_ok=True)
-        scheduler = self.start("kernelcast-scheduler", "--state-dir", self.file.parent)
-        wait_until(self.file.exists)
-        return scheduler
-
+class Cluster(Programs):
     def start_worker(self):
-        return self.start("kernelcast-worker", "--cluster", self.file, "--slots", "1")
-
-    def kill_scheduler(self):
-        self.scheduler.kill()
-        self.scheduler.wait()
+        self.worker = self.start("kernelcast-worker", "--cluster", self.file, "--slots", "1")
 
 
 @pytest.fixture
 def cluster(tmp_path):
-    started = Cluster(tmp_path)
-    yield started
-    for program in started.programs:
-        program.kill()
-        program.wait()
+    with Cluster(tmp_path) as made:
+        made.start_scheduler()
+        made.start_worker()
+        yield made
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +48,7 @@ def test_a_graph_and_its_put_carry_on_after_a_restart(cluster, advance):
         handle = client.put(numbers)
         before = client.submit(advance, handle)
         wait_until(before.done)
-        cluster.kill_scheduler()
+        cluster.stop_scheduler(signal.SIGKILL)
         meanwhile = client.submit(advance, before)
         cluster.start_scheduler()
         assert np.array_equal(meanwhile.result(60), numbers + 2)
@@ -84,7 +61,7 @@ def test_imap_carries_on_after_a_restart(cluster, twice):
         for result in client.imap(twice, iter(range(100_000))):
             results.append(result)
             if result == 20:
-                cluster.kill_scheduler()
+                cluster.stop_scheduler(signal.SIGKILL)
                 cluster.start_scheduler()
         assert results == list(range(0, 200_000, 2))
 
@@ -168,7 +145,7 @@ def test_futures_fail_once_the_scheduler_has_stayed_away(cluster, twice):
     cluster.worker.kill()
     with kc.Client(cluster.file, reconnect_timeout=0.5) as client:
         future = client.submit(twice, 1)
-        cluster.kill_scheduler()
+        cluster.stop_scheduler(signal.SIGKILL)
         with pytest.raises(kc.ClusterError, match=r"within 0\.5 s.*reconnect_timeout"):
             future.result(60)
 
@@ -177,7 +154,7 @@ def test_closing_ends_a_wait_for_a_scheduler_that_is_away(cluster, twice):
     cluster.worker.kill()
     client = kc.Client(cluster.file, reconnect_timeout=3600)
     future = client.submit(twice, 1)
-    cluster.kill_scheduler()
+    cluster.stop_scheduler(signal.SIGKILL)
     threading.Timer(0.1, client.close).start()
     with pytest.raises(kc.Cancelled):
         future.result(60)

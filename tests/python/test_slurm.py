@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from private_slurm import private_slurm
+from programs import has_ended
 from slurm_rig import LARGE, Gate, site_in
 from waiting import wait_until
 
@@ -27,13 +28,6 @@ def slurm():
 def site(slurm, tmp_path):
     with site_in(slurm, tmp_path / 'it\'s 100%j "odd" $HOME') as started:
         yield started
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def test_workers_are_started_with_the_users_options_listed_and_stopped(slurm, site):
@@ -273,7 +267,7 @@ def test_a_keeper_in_the_foreground_stops_even_while_the_scheduler_is_away(slurm
 def test_a_record_of_format_1_is_read_and_one_of_a_later_format_refused(site):
     record = site.file.with_suffix(".slurm") / "keeper.json"
     record.parent.mkdir()
-    sample = (Path(__file__).parent / "slurm-keeper-v1.json").read_text()
+    sample = (Path(__file__).parent / "samples" / "slurm-keeper-v1.json").read_text()
     record.write_text(sample)
     listed = site.ask("list")
     assert listed["keeper"] == {

@@ -12,16 +12,9 @@ import subprocess
 import termios
 
 import pytest
-from command_rig import Desk
 from waiting import wait_until
 
 RESTORED = "\x1b[?7h\x1b[?25h\x1b[?1049l"
-
-
-@pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path) as made:
-        yield made
 
 
 class Terminal:

@@ -7,15 +7,14 @@ import signal
 import subprocess
 from collections import defaultdict
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import PROGRAMS, Programs
 from waiting import wait_until
 
 import kernelcast as kc
 
-PROGRAMS = Path(__file__).parents[2] / "build" / "bin"
 ODD_NAME = 'a "b"\\ </script>\t\u00e9\U0001f600'
 
 SOURCE = """
@@ -30,19 +29,13 @@ long nap(long us) {
 """
 
 
-class Cluster:
+class Cluster(Programs):
     def __init__(self, folder):
-        self.file = folder / "state" / "cluster.json"
+        super().__init__(folder)
         self.output = folder / "trace.json"
-        self.programs = []
-        self.scheduler = self.start("kernelcast-scheduler", "--state-dir", self.file.parent)
-
-    def start(self, program, *arguments, **options):
-        self.programs.append(subprocess.Popen([PROGRAMS / program, *arguments], **options))
-        return self.programs[-1]
 
     def add_worker(self, name):
-        cache = self.output.parent / "cache"
+        cache = self.folder / "cache"
         flags = ["--cluster", self.file, "--slots", "2", "--name", name, "--cache-dir", cache]
         return self.start("kernelcast-worker", *flags)
 
@@ -60,15 +53,10 @@ class Cluster:
 
 @pytest.fixture
 def cluster(tmp_path):
-    started = Cluster(tmp_path)
-    try:
-        wait_until(started.file.exists)
-        started.add_worker(ODD_NAME)
-        yield started
-    finally:
-        for program in started.programs:
-            program.kill()
-            program.communicate()
+    with Cluster(tmp_path) as made:
+        made.start_scheduler()
+        made.add_worker(ODD_NAME)
+        yield made
 
 
 @pytest.fixture(scope="module")
