@@ -44,6 +44,7 @@ void Engine::submit(Ticket& ticket, Call& call, Time began) {
   const Time now = Clock::now();
   ticket.submit_s = seconds_between(began, now);
   shell_->core.submit(ticket, call, now);
+  shell_->flood.on_submit();
   shell_->latest_task.store(ticket.task, std::memory_order_relaxed);
   shell_->release(lock);
 }
@@ -94,7 +95,8 @@ bool Engine::wait(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit)
   if (limit == std::chrono::nanoseconds(0)) return false;
   ticket.awaited = true;
   const wire::TaskId task = ticket.task;
-  lock.unlock();
+  shell_->flood.end();
+  shell_->release(lock);
   return shell_->await(task, limit, done);
 }
 
@@ -106,6 +108,7 @@ bool Engine::fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit
   const bool sleeps = limit != std::chrono::nanoseconds(0);
   ticket.awaited = ticket.awaited || sleeps;
   const wire::TaskId task = ticket.task;
+  shell_->flood.end();
   shell_->release(lock);
   return sleeps && shell_->await(task, limit, here);
 }
@@ -113,6 +116,7 @@ bool Engine::fetch(Ticket& ticket, std::optional<std::chrono::nanoseconds> limit
 bool Engine::watch(Ticket& ticket, Ticket::Watcher watcher) {
   Shell::Lock lock(shell().mutex);
   const bool watches = shell_->core.watch(ticket, std::move(watcher), Clock::now());
+  shell_->flood.end();
   shell_->release(lock);
   return watches;
 }

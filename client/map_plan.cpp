@@ -18,6 +18,9 @@ constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 constexpr std::size_t enlarged_piece_bytes = (2 * wire::mebibyte) + 4096;
 constexpr std::int64_t most_piece_rows = std::int64_t{1} << 20;
 constexpr std::size_t pieces_out_per_slot = 3;
+/// Enough for the deepest queue that a worker gets, whose results then share messages.
+constexpr std::size_t light_pieces_out_per_slot = 10;
+constexpr std::size_t light_piece_bytes = piece_bytes / 4;
 constexpr std::int64_t parts_per_failure = 8;
 
 std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
@@ -85,8 +88,10 @@ MapPlan::Piece MapPlan::cut(std::int64_t slots, bool one_host) const {
       return {.first = rows_cut_, .rows = rows, .enlarged = true};
     }
   }
-  // Later rows may cost far more than those seen, so no piece gets a large share of what is left.
-  const std::int64_t share = std::max(divide_up(left, shares), rows_ / (64 * shares));
+  // Later rows may cost far more than those seen, so no piece gets a large share of what is left,
+  // unless it is next to nothing.
+  const std::int64_t trifle = std::min(rows_ / (64 * shares), affordable / 64);
+  const std::int64_t share = std::max(divide_up(left, shares), trifle);
   const std::int64_t most = std::min({affordable, share, 2 * rows_done_, most_piece_rows});
   return {rows_cut_, rows_within(std::max(piece_bytes, whole_bytes_), most)};
 }
@@ -103,8 +108,11 @@ std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots, bool one_host) 
   // So do single calls, or else each would cost a round trip.
   const std::size_t calls_room =
       memoizes() ? piece_bytes / std::max<std::size_t>(packed_bytes({rows_cut_, 1}), 1024) : 0;
-  if (pieces_out_ >= std::max(room, calls_room)) return std::nullopt;
-  return cut(static_cast<std::int64_t>(slots), one_host);
+  const Piece piece = cut(static_cast<std::int64_t>(slots), one_host);
+  const bool is_light = row_time_.known() && whole_bytes_ + own_bytes(piece) <= light_piece_bytes;
+  const std::size_t light_room = is_light ? light_pieces_out_per_slot * slots : 0;
+  if (pieces_out_ >= std::max({room, calls_room, light_room})) return std::nullopt;
+  return piece;
 }
 
 std::vector<LinkedArgument> MapPlan::linked(Piece piece) const {

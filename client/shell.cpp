@@ -27,7 +27,8 @@ void Engine::Shell::sleep(Lock& lock) {
 }
 
 void Engine::Shell::release(Lock& lock) {
-  const bool wake_sender = !core.outbox().empty() && !std::exchange(send_due_, true);
+  const bool waits = core.outbox().empty() || (holding_ && flood.is_on());
+  const bool wake_sender = !waits && !std::exchange(send_due_, true);
   const bool wake_callers = core.take_news();
   if (wake_callers) ++news_count_;
   lock.unlock();
@@ -61,6 +62,7 @@ void Engine::Shell::close() {
   rescue(failure);
   Lock lock(mutex);
   core.close(failure);
+  flood.end();
   release(lock);
   boost::asio::post(io_, [this] {
     on_quiet();
@@ -96,8 +98,10 @@ void Engine::Shell::on_envelope(const Bytes& envelope) {
 void Engine::Shell::on_quiet() {
   Lock lock(mutex);
   send_due_ = false;
-  auto envelopes = core.outbox().take();
-  const std::optional<Time> due = core.deadline();
+  const auto held_until = core.outbox().empty() ? std::nullopt : flood.hold(Clock::now());
+  holding_ = held_until.has_value();
+  auto envelopes = holding_ ? std::vector<Buffer>() : core.outbox().take();
+  const std::optional<Time> due = earlier(core.deadline(), held_until);
   release(lock);
   if (!envelopes.empty()) connection_->send(std::move(envelopes));
   if (due && due != wake_time_) wake_at(*due);
@@ -120,6 +124,7 @@ void Engine::Shell::on_interrupted() {
   Lock lock(mutex);
   if (core.closed()) return;
   core.start_over(Clock::now());
+  flood.end();
   lock.unlock();
   on_quiet();
 }

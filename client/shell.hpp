@@ -11,6 +11,7 @@
 
 #include "client/depot_carrier.hpp"
 #include "client/engine.hpp"
+#include "client/flood.hpp"
 #include "wire/lasting_connection.hpp"
 
 namespace kernelcast::detail {
@@ -91,6 +92,7 @@ class Engine::Shell final : wire::LastingConnection::Listener {
   std::mutex mutex;
   DepotCarrier carrier;
   Core core;
+  Flood flood;
   std::atomic<wire::TaskId> latest_task = 0;
 
  private:
@@ -113,6 +115,7 @@ class Engine::Shell final : wire::LastingConnection::Listener {
   boost::asio::steady_timer timer_{io_};
   std::optional<Time> wake_time_;
   bool send_due_ = false;
+  bool holding_ = false;  ///< The outbox waits for the timer, while the flood lasts.
   std::atomic<bool> was_brief_ = false;
   std::thread thread_;
 };

@@ -84,7 +84,7 @@ void serve(State& state, Worker& worker, std::size_t share) {
   const std::size_t enough_tasks = worker.tasks.size() + share;
   const std::uint64_t enough_ns = worker.load_ns + grain_ns;
   const auto wants_more = [&] {
-    return (worker.idle_slots() > 0 || room_ns(worker) > 0) &&
+    return (worker.idle_slots() > 0 || room_ns(state, worker) > 0) &&
            (worker.tasks.size() < enough_tasks || worker.load_ns < enough_ns);
   };
   while (wants_more()) {
@@ -123,6 +123,7 @@ void dispatch(State& state) {
   const auto idle_slots = [](const Worker& worker, std::size_t /*left*/) {
     return worker.idle_slots();
   };
+  review_depth(state);
   state.wake_time.reset();
   state.left_to_home = false;
   serve_all(state, state.idle, idle_slots);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scheduler/history_state.hpp"
+#include "scheduler/mean_time.hpp"
 #include "scheduler/value_state.hpp"
 
 namespace kernelcast::scheduler {
@@ -50,10 +51,10 @@ struct Kernel {
   std::size_t refusals = 0;  ///< Workers that declined it or were interrupted.
   std::size_t ready_lanes = 0;
 
-  Estimate call_time;
-  Estimate row_time;
+  MeanTime call_time;
+  MeanTime row_time;
   /// Of whole calls that broadcast, which may each be millions of plain ones.
-  Estimate broadcast_time;
+  MeanTime broadcast_time;
   std::uint64_t uploads = 0;
   std::uint64_t tasks_done = 0;
   KernelRecords::iterator record;  ///< Only if it is runnable.

@@ -5,12 +5,10 @@
 
 namespace kernelcast::scheduler {
 
-/// How much work a worker holds for each slot: enough to hide a round trip, and little enough
-/// that another client's task doesn't wait long behind it.
-constexpr std::uint64_t horizon_ns = 4'000'000;
-
 /// The load that the worker's queue can still take.
-std::uint64_t room_ns(const Worker& worker);
+std::uint64_t room_ns(const State& state, const Worker& worker);
+/// Sets `State::depth_ns` to suit the clients that hold kernels now.
+void review_depth(State& state);
 
 /// Puts the worker in the list that suits its load, unless it is there.
 void file_worker(State& state, Worker& worker);

@@ -16,16 +16,16 @@ constexpr std::uint64_t least_cost_ns = 1'000;
 
 std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows) {
   const bool is_piece = rows != 0 && rows != wire::broadcast_rows;
-  const Estimate& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
-  const Estimate& estimate = is_piece ? kernel.row_time : whole_time;
+  const MeanTime& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
+  const MeanTime& estimate = is_piece ? kernel.row_time : whole_time;
   if (!estimate.known()) return std::nullopt;
   return 1e9 * estimate.seconds() * (is_piece ? rows : 1);
 }
 
-std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows) {
+std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth_ns) {
   const auto ns = measured_ns(kernel, rows);
-  if (!ns || *ns > horizon_ns) return horizon_ns;
-  return std::clamp(static_cast<std::uint64_t>(*ns), least_cost_ns, horizon_ns / 2);
+  if (!ns || *ns > static_cast<double>(depth_ns)) return depth_ns;
+  return std::clamp(static_cast<std::uint64_t>(*ns), least_cost_ns, depth_ns / 2);
 }
 
 bool can_serve(const Worker& worker, const Lane& lane) {
@@ -42,8 +42,7 @@ Sender::Sender(State& state, const Lane& lane, Worker& worker)
       head_{lane.client->id, lane.kernel->ref, lane.options} {}
 
 void Sender::send(Task& task, Task::Stage stage) {
-  head_.expected_ns = may_queue(head_.options) ? expected_ns(*task.lane->kernel, task.rows)
-                                               : head_.options.threads * horizon_ns;
+  head_.expected_ns = may_queue(head_.options) ? expected_ns(*task.lane->kernel, task.rows, state_.depth_ns) : head_.options.threads * state_.depth_ns;
   task.cost_ns = static_cast<std::uint32_t>(std::min<std::uint64_t>(
       wire::queue_cost_ns(head_.expected_ns, task.arguments.size()), UINT32_MAX));
   assign_task(state_, task, worker_, stage);

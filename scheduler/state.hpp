@@ -16,6 +16,10 @@
 
 namespace kernelcast::scheduler {
 
+/// How much work a worker holds for each slot while clients share the cluster: enough to hide a
+/// round trip, and little enough that another client's task doesn't wait long behind it.
+constexpr std::uint64_t horizon_ns = 4'000'000;
+
 struct Limits {
   std::size_t window_bytes = wire::default_window_bytes;
   std::size_t max_task_bytes = wire::max_task_bytes;
@@ -25,6 +29,9 @@ struct Limits {
   std::size_t unheld_kernels = 128;
   std::size_t unheld_bytes = 256 * wire::mebibyte;
   std::chrono::minutes unheld_time{10};
+  /// In place of `horizon_ns`, while only one client holds kernels. Results and further tasks can
+  /// then travel in a quarter of the messages.
+  std::uint64_t sole_horizon_ns = 4 * horizon_ns;
   /// For the Welcome.
   std::chrono::duration<double> reconnect_timeout = wire::default_reconnect_timeout;
   bool temporary = false;
@@ -53,6 +60,7 @@ struct State {
   List<Client> ready_clients;  ///< Those with waiting tasks.
   List<Worker> idle;           ///< Workers with an idle slot.
   List<Worker> roomy;          ///< The others whose queues have room.
+  std::uint64_t depth_ns = horizon_ns;  ///< Of each slot's queue, as things stand.
   std::uint64_t slots = 0;
   std::uint64_t tasks_waiting = 0;  ///< In lanes.
   std::uint64_t tasks_done = 0;

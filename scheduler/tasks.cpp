@@ -113,7 +113,7 @@ void count_result(State& state, Worker& worker, const Task& task,
   } else if (task.rows == wire::broadcast_rows) {
     kernel.broadcast_time.add(cost_s);
   } else if (succeeded || task.rows == 1) {
-    kernel.row_time.add(cost_s / static_cast<float>(task.rows));
+    kernel.row_time.add(cost_s, task.rows);
   }
 }
 

@@ -1,7 +1,9 @@
 // Time as the state machines see it: always passed in, so that tests can make it up.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <optional>
 
 namespace kernelcast {
 
@@ -10,6 +12,11 @@ using Time = Clock::time_point;
 
 inline float seconds_between(Time from, Time to) {
   return std::chrono::duration<float>(to - from).count();
+}
+
+/// Empty stands for never.
+inline std::optional<Time> earlier(std::optional<Time> one, std::optional<Time> other) {
+  return one && other ? std::min(one, other) : std::max(one, other);
 }
 
 /// A running guess at how long something takes. It rises faster than it falls, because to

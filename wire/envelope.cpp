@@ -18,6 +18,7 @@ void Outbox::add(Message message) {
   open_.put(MessageHead{});
   encode_message(open_, message);
   records_offset_ = open_.size();
+  has_others_ = has_others_ || !std::holds_alternative<Results>(message);
   last_ = std::move(message);
 }
 
@@ -26,8 +27,7 @@ void Outbox::finish_message() {
 
   open_.put_at(last_offset_,
                MessageHead{static_cast<std::uint8_t>(last_->index()),
-
-                           static_cast<std::uint32_t>(open_.size() - records_offset_)});
+ static_cast<std::uint32_t>(open_.size() - records_offset_)});
   last_.reset();
 }
 
@@ -38,6 +38,7 @@ void Outbox::seal() {
 
 std::vector<Buffer> Outbox::take() {
   seal();
+  has_others_ = false;
   return std::exchange(sealed_, {});
 }
 

@@ -23,6 +23,8 @@ class Outbox {
   }
 
   [[nodiscard]] bool empty() const { return open_.empty() && sealed_.empty(); }
+  /// Whether it holds nothing but Results, and has room for more in their envelope.
+  [[nodiscard]] bool only_gathers_results() const { return !has_others_ && sealed_.empty(); }
 
   /// The envelopes to send, in order. Leaves the outbox empty.
   std::vector<Buffer> take();
@@ -39,6 +41,7 @@ class Outbox {
   std::optional<Message> last_;
   std::size_t last_offset_ = 0;
   std::size_t records_offset_ = 0;
+  bool has_others_ = false;
 };
 
 struct Received {

@@ -40,7 +40,7 @@ struct Task {
   std::uint64_t cost_ns = 0;
   double timeout_s = 0;
   Time arrived;
-  Time queued;  ///< Since when it has waited for nothing but a slot.
+  Time due;  ///< When it should get a slot, going by the queue that it joined.
   Bytes arguments;
   /// In the envelope that `arguments` keeps alive.
   std::span<const wire::Reference> references;

@@ -64,7 +64,7 @@ void BatchBuilder::add_followers(std::uint64_t budget_ns, Time now) {
     const Task* candidate = first_that_fits(*waiters, budget_ns);
     if (candidate == nullptr) continue;
     if (auto follower = held.take(candidate->result())) {
-      follower->queued = now;
+      follower->due = now;
       add(std::move(*follower));
     }
   }

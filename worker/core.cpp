@@ -26,7 +26,7 @@ Core::Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storag
       kernels_(compilers, outbox_, spans_,
                [&runners](KernelRef kernel) { runners.let_go(kernel); }),
       values_(storage, outbox_),
-      slots_(hello.slots, runners, values_, outbox_, spans_) {
+      slots_(hello.slots, runners, values_, outbox_, spans_, pacer_) {
   outbox_.add(hello);
 }
 
@@ -150,13 +150,25 @@ void Core::drain(Time /*now*/) {
   outbox_.add(wire::Drain{});
 }
 
-std::optional<Time> Core::report_spans(Time now) {
-  const std::optional<Time> due = slots_.log_running(now);
+Core::Turn Core::conclude(Time now) {
+  if (phase_ == Phase::dismissed) return {.sends = !outbox_.empty()};
+  slots_.advance(now);
+  std::optional<Time> due = consider_leaving(now);
+  if (phase_ == Phase::working) values_.report_counts();
+  const std::optional<Time> tells_of_task = slots_.log_running(now);
+  due = earlier(earlier(due, slots_.deadline()), connected_ ? tells_of_task : std::nullopt);
+  if (phase_ == Phase::working && !outbox_.empty()) {
+    const auto until = pacer_.hold(slots_.stock(), outbox_.only_gathers_results(), now);
+    if (until) return {.due = earlier(due, until)};
+  }
+  report_spans(now);
+  return {!outbox_.empty(), due};
+}
+
+void Core::report_spans(Time now) {
   const wire::SpanList spans =
       spans_.take(now, [this](KernelRef number) { return kernels_.ref_of(number); });
-  if (!connected_ || phase_ == Phase::dismissed) return std::nullopt;
-  if (!spans.records.empty()) outbox_.add(wire::Spans{wire::encode_spans(spans)});
-  return due;
+  if (connected_ && !spans.records.empty()) outbox_.add(wire::Spans{wire::encode_spans(spans)});
 }
 
 void Core::leave() {

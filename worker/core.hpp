@@ -21,6 +21,11 @@ class Core {
     std::optional<Clock::duration> hand_over;
   };
 
+  struct Turn {
+    bool sends = false;       ///< Otherwise the outbox is left to gather more.
+    std::optional<Time> due;  ///< When to conclude again, if no event comes first.
+  };
+
   Core(const wire::WorkerHello& hello, Compilers& compilers, Storage& storage, Runners& runners);
   void set_patience(const Patience& patience) { patience_ = patience; }
 
@@ -31,15 +36,11 @@ class Core {
   void start_over(Time now);
   /// Takes no more tasks, and drains once those that run have ended.
   void retire(Time now);
-  /// Retires or drains if it is time to. Comes after each `Slots::advance`, and returns when it is
-  /// next needed, if no event comes first.
-  std::optional<Time> consider_leaving(Time now);
   /// Hands back its tasks, and is dismissed once the scheduler has the values that only it had. One
   /// that isn't connected leaves at once.
   void drain(Time now);
-  /// Adds what has been done since the last call to the outbox. Comes last after each event, and
-  /// returns when it is next needed, if no event comes first.
-  std::optional<Time> report_spans(Time now);
+  /// Comes last after each event: starts batches, acts on what is overdue, and completes the outbox.
+  Turn conclude(Time now);
   /// At once. Tells the scheduler, which runs the unfinished tasks elsewhere.
   void leave();
 
@@ -57,11 +58,16 @@ class Core {
  private:
   void on_message(const wire::Received& received, const Bytes& envelope, Time now);
   void on_welcome(const wire::Welcome& welcome, Time now);
+  /// Retires or drains if it is time to. Returns when that may next be so.
+  std::optional<Time> consider_leaving(Time now);
+  /// Adds what has been done since the last call to the outbox.
+  void report_spans(Time now);
 
   wire::WorkerHello hello_;
 
   wire::Outbox outbox_;
   SpanLog spans_;
+  Pacer pacer_;
   Kernels kernels_;
   Values values_;
   Slots slots_;

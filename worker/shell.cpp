@@ -21,8 +21,6 @@ namespace {
 
 /// How long a worker that is handing back its values waits while nothing moves.
 constexpr std::chrono::seconds drain_patience{10};
-/// As long as a batch of independent tasks keeps its first result.
-constexpr std::chrono::milliseconds graph_pace{1};
 
 std::optional<Clock::duration> on_the_clock(std::optional<wire::Seconds> time) {
   if (!time) return std::nullopt;
@@ -155,35 +153,17 @@ class Shell final : wire::LastingConnection::Listener {
   }
 
   void on_quiet() override {
-    const bool dismissed = core_.phase() == Core::Phase::dismissed;
-    if (!dismissed) advance(Clock::now());
-    if (core_.phase() == Core::Phase::working) core_.values().report_counts();
-    if (!core_.outbox().empty()) send_unless_paced(Clock::now());
-    if (dismissed) {
+    const Core::Turn turn = core_.conclude(Clock::now());
+    if (turn.sends) connection_.send(core_.outbox().take());
+    if (core_.phase() == Core::Phase::dismissed) {
       connection_.stop_waiting();
       return io_.stop();
     }
-    if (const auto due = core_.slots().deadline()) wake_at(*due);
-  }
-
-  /// A graph that runs here by itself has results after every step, and each message costs the
-  /// cluster more than a short task does.
-  void send_unless_paced(Time now) {
-    const bool runs_graph = core_.phase() == Core::Phase::working &&
-                            !core_.values().held().empty() && core_.slots().busy();
-    if (runs_graph && now < sent_ + graph_pace) return wake_at(sent_ + graph_pace);
-    sent_ = now;
-    connection_.send(core_.outbox().take());
-  }
-
-  void advance(Time now) {
-    core_.slots().advance(now);
-    if (const auto due = core_.consider_leaving(now)) wake_at(*due);
-    if (const auto due = core_.report_spans(now)) wake_at(*due);
     if (core_.phase() == Core::Phase::draining && !std::exchange(drain_watched_, true)) {
       connection_.stop_waiting();
       leave_if_stalled();
     }
+    if (turn.due) wake_at(*turn.due);
   }
 
   /// A timer that is set too early is left alone: a needless wake-up costs less than setting it
@@ -205,7 +185,6 @@ class Shell final : wire::LastingConnection::Listener {
   boost::asio::signal_set signals_;
   boost::asio::steady_timer timer_;
   bool timer_set_ = false;
-  Time sent_;
   boost::asio::steady_timer drain_timer_{io_};
   bool told_to_stop_ = false;
   bool drain_watched_ = false;

@@ -13,6 +13,9 @@ namespace {
 /// A batch is at least worth waking a runner for, and at most what its first result should wait.
 constexpr std::uint64_t least_batch_ns = 20'000;
 constexpr std::uint64_t most_batch_ns = 1'000'000;
+/// From a deep queue, whose results gather anyway, it takes a share up to this.
+constexpr std::uint64_t most_deep_batch_ns = 4'000'000;
+constexpr std::uint64_t deep_batches_per_slot = 3;
 /// Less than a round trip, so that clients who overtake in turn can't keep the slots from a queue.
 constexpr std::uint64_t most_overtaking_ns = 100'000;
 constexpr int most_false_starts = 3;
@@ -20,8 +23,7 @@ constexpr int most_false_starts = 3;
 }  // namespace
 
 Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox,
-             SpanLog& spans)
-    : runners_(runners), values_(values), outbox_(outbox), spans_(spans), slots_(count) {}
+             SpanLog& spans, Pacer& pacer) : runners_(runners), values_(values), outbox_(outbox), spans_(spans), pacer_(pacer), slots_(count) {}
 
 void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
   if (head.options.threads == 0 || head.options.threads > slots_.size()) {
@@ -41,13 +43,13 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
               .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
               .timeout_s = head.options.timeout_s,
               .arrived = now,
-              .queued = now,
+              
               .arguments = records.slice(record.arguments),
               .references = {reinterpret_cast<const wire::Reference*>(record.references.data()),
                              record.references.size() / sizeof(wire::Reference)}};
     if (!unclaimed_.empty() && take_for_remnant(task)) continue;
     if (values_.has_inputs_of(task)) {
-      enqueue(std::move(task));
+      enqueue(std::move(task), now);
     } else {
       values_.hold(std::move(task));
     }
@@ -65,9 +67,9 @@ void Slots::let_overtake(wire::ClientId client, std::size_t earlier) {
   }
   if (std::ranges::find(queue_.begin(), first_new, client, &Task::client) != first_new) return;
   // The queue's patience runs from its first task, and must not start again.
-  const Time since = queue_.front().queued;
+  const Time due = queue_.front().due;
   for (std::size_t left = queue_.size() - earlier; left > 0; --left) {
-    queue_.emplace_front(std::move(queue_.back())).queued = since;
+    queue_.emplace_front(std::move(queue_.back())).due = due;
     queue_.pop_back();
   }
 }
@@ -175,11 +177,11 @@ void Slots::advance(Time now) {
     start_batch(idle_.back(), now);
     idle_.pop_back();
   }
-  if (!queue_.empty() && now >= queue_.front().queued + queue_patience) return_queue();
+  if (!queue_.empty() && now >= queue_.front().due + queue_patience) return_queue();
 }
 
 std::optional<Time> Slots::deadline_of(const Slot& slot) {
-  if (slot.phase == Phase::open) return slot.batch_began + batch_patience;
+  if (slot.phase == Phase::open) return slot.overdue;
   if (slot.phase != Phase::sealed || slot.reported == slot.batch.tasks.size()) return std::nullopt;
   constexpr double never_s = 1e9;
   const std::chrono::duration<double> timeout(slot.batch.tasks.back().timeout_s);
@@ -189,7 +191,7 @@ std::optional<Time> Slots::deadline_of(const Slot& slot) {
 
 std::optional<Time> Slots::deadline() const {
   std::optional<Time> first;
-  if (!queue_.empty()) first = queue_.front().queued + queue_patience;
+  if (!queue_.empty()) first = queue_.front().due + queue_patience;
   for (const Slot& slot : slots_) {
     if (const auto due = deadline_of(slot)) first = std::min(*due, first.value_or(*due));
   }
@@ -209,16 +211,14 @@ std::optional<Time> Slots::log_running(Time now) {
   return first;
 }
 
-void Slots::enqueue(Task&& task) {
+void Slots::enqueue(Task&& task, Time now) {
+  task.due = now + std::chrono::nanoseconds(queue_cost_ns_ / slots_.size());
   queue_cost_ns_ += task.cost_ns;
   queue_.push_back(std::move(task));
 }
 
 void Slots::enqueue_released(Time now) {
-  while (auto task = values_.held().take_released()) {
-    task->queued = now;
-    enqueue(std::move(*task));
-  }
+  while (auto task = values_.held().take_released()) enqueue(std::move(*task), now);
 }
 
 void Slots::requeue(Task&& task) {
@@ -241,8 +241,9 @@ bool Slots::can_start() {
 
 void Slots::start_batch(SlotIndex index, Time now) {
   Slot& slot = slots_[index];
+  const std::uint64_t most_ns = std::clamp(queue_cost_ns_ / (deep_batches_per_slot * slots_.size()), most_batch_ns, most_deep_batch_ns);
   const std::uint64_t share_ns =
-      std::clamp(queue_cost_ns_ / (idle_.size() - borrowed_), least_batch_ns, most_batch_ns);
+      std::clamp(queue_cost_ns_ / (idle_.size() - borrowed_), least_batch_ns, most_ns);
   BatchBuilder builder(slot.batch, values_);
   for (; !queue_.empty() && builder.fits(queue_.front(), share_ns); queue_.pop_front()) {
     queue_cost_ns_ -= queue_.front().cost_ns;
@@ -252,6 +253,7 @@ void Slots::start_batch(SlotIndex index, Time now) {
   slot.borrowed = slot.batch.tasks.front().threads - 1;
   slot.phase = slot.batch.tasks.size() == 1 ? Phase::sealed : Phase::open;
   slot.batch_began = slot.last_began = now;
+  slot.overdue = now + std::max<Clock::duration>(batch_patience, std::chrono::nanoseconds(2 * builder.cost_ns()));
   borrowed_ += slot.borrowed;
   runners_.start(index, slot.batch);
 }
@@ -295,6 +297,7 @@ void Slots::report(SlotIndex index, const Runners::Result& result) {
   if (task.follows && (result.skipped || !values_.has_inputs_of(task))) {
     return requeue(std::move(task));
   }
+  pacer_.on_result(task.cost_ns, result.outcome == wire::Outcome::value && has_queued(task.client));
   send_result(task.result(), task.attempt, result, queued_s, task.feeds);
 }
 
@@ -338,6 +341,15 @@ void Slots::enforce_timeout(SlotIndex index, Time now) {
 void Slots::kill(SlotIndex index) {
   slots_[index].phase = Phase::killed;
   runners_.kill(index);
+}
+
+bool Slots::has_queued(wire::ClientId client) const {
+  // Only the ends are looked at. A wrong no just sends a result sooner.
+  return !queue_.empty() && (queue_.front().client == client || queue_.back().client == client);
+}
+
+Pacer::Stock Slots::stock() const {
+  return {queue_cost_ns_, slots_.size(), !values_.held().empty() && busy()};
 }
 
 void Slots::return_queue() {

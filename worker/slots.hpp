@@ -9,6 +9,7 @@
 
 #include "wire/envelope.hpp"
 #include "worker/host.hpp"
+#include "worker/pacer.hpp"
 #include "worker/span_log.hpp"
 #include "worker/values.hpp"
 
@@ -16,14 +17,15 @@ namespace kernelcast::worker {
 
 class Slots {
  public:
-  /// A batch that runs longer gives up its unstarted tasks, and its finished ones are sent off.
+  /// A batch that runs longer than this, and than twice its expected time, gives up its unstarted
+  /// tasks, and its finished ones are sent off.
   static constexpr std::chrono::milliseconds batch_patience{2};
-  /// A queue whose first task has waited longer goes back to the scheduler, which sized it for
-  /// shorter tasks than these turned out to be.
+  /// A queue whose first task is so late goes back to the scheduler, which sized it for shorter
+  /// tasks than these turned out to be.
   static constexpr std::chrono::milliseconds queue_patience{20};
 
   /// No slot takes a task before its first `on_runner_idle`.
-  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox, SpanLog& spans);
+  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox, SpanLog& spans, Pacer& pacer);
 
   /// `head` names its kernel by the worker's own number.
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
@@ -46,6 +48,7 @@ class Slots {
   void retire();
   /// Whether a task is running or queued, or its result has yet to be claimed.
   [[nodiscard]] bool busy() const;
+  [[nodiscard]] Pacer::Stock stock() const;
 
   /// Starts batches, and acts on whatever is overdue.
   void advance(Time now);
@@ -70,8 +73,9 @@ class Slots {
     std::size_t reported = 0;    ///< Tasks of the batch whose results have been sent.
     float reported_run_s = 0;
     Time batch_began;
+    Time overdue;  ///< When an open batch is sealed.
     Time last_began;  ///< Once sealed: when its last task began, at the earliest.
-                      /// Runners in a row that died with a batch before they started on it.
+    /// Runners in a row that died with a batch before they started on it.
     int false_starts = 0;
     bool damaged = false;  ///< Its runner became idle with a result missing.
 
@@ -97,7 +101,7 @@ class Slots {
   void send_back(ValueId name, std::uint16_t attempt);
   /// Whether the first unreported task of a dead runner is what ended it. Updates `false_starts`.
   bool find_fault(SlotIndex index);
-  void enqueue(Task&& task);
+  void enqueue(Task&& task, Time now);
   /// Puts the tasks after the `earlier` ones first, if they are brief and all that the client has.
   void let_overtake(wire::ClientId client, std::size_t earlier);
   void enqueue_released(Time now);
@@ -114,12 +118,14 @@ class Slots {
   void enforce_timeout(SlotIndex index, Time now);
   void kill(SlotIndex index);
   void return_queue();
+  [[nodiscard]] bool has_queued(wire::ClientId client) const;
   [[nodiscard]] static std::optional<Time> deadline_of(const Slot& slot);
 
   Runners& runners_;
   Values& values_;
   wire::Outbox& outbox_;
   SpanLog& spans_;
+  Pacer& pacer_;
   std::vector<Slot> slots_;
   std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.
   std::size_t borrowed_ = 0;     ///< So many of those must stay idle.

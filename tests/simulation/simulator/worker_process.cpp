@@ -31,12 +31,9 @@ void WorkerProcess::on_envelope(Connection& /*connection*/, const Bytes& envelop
 }
 
 void WorkerProcess::on_quiet() {
-  if (core_.phase() != Phase::dismissed) core_.slots().advance(world_.now());
-  wake_at(core_.consider_leaving(world_.now()));
-  if (core_.phase() == Phase::working) core_.values().report_counts();
-  wake_at(core_.slots().deadline());
-  wake_at(core_.report_spans(world_.now()));
-  send(core_.outbox());
+  const worker::Core::Turn turn = core_.conclude(world_.now());
+  wake_at(turn.due);
+  if (turn.sends) send(core_.outbox());
   if (core_.phase() != Phase::dismissed) return;
   hang_up();
   kill(false);
