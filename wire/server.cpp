@@ -7,42 +7,23 @@
 
 #include "support/hash.hpp"
 #include "support/log.hpp"
-#include "support/time.hpp"
-#include "wire/authenticator.hpp"
 #include "wire/burst.hpp"
 #include "wire/frames.hpp"
-#include "wire/host_watch.hpp"
-#include "wire/silence.hpp"
-#include "wire/socket.hpp"
+#include "wire/peer_watch.hpp"
+#include "wire/router.hpp"
 
 namespace kernelcast::wire {
 namespace {
 
 constexpr std::size_t congested_bytes = 64 * mebibyte;
 
-enum class Sent : std::uint8_t { yes, no_room, peer_gone };
-
-/// What ends a peer's connection when nothing comes from it.
-enum class Watch : std::uint8_t {
-  greeting,  ///< It has yet to send an envelope, for which heartbeats don't make up.
-  host,      ///< It is waited for while its host answers.
-  heartbeats,
-};
-
 struct Peer {
   std::string identity;
   std::uint64_t epoch = 0;
-  HostWatch host;
-  Watch watch = Watch::greeting;
-  Silence silence;
-  std::optional<Time> answered;  ///< Its latest heartbeat, if it sends any.
+  PeerWatch watch;
   Reassembly incoming;
   Backlog backlog;
   bool congested = false;
-
-  [[nodiscard]] bool needs_ticks() const {
-    return watch != Watch::host || (answered && host.over_tcp());
-  }
 };
 
 }  // namespace
@@ -51,40 +32,17 @@ class Server::Implementation {
  public:
   Implementation(boost::asio::io_context& io, KeyPair keys, const std::string& member_public_key,
                  Listener& listener, Options options)
-      : keys_(std::move(keys)),
-        options_(std::move(options)),
+      : options_(std::move(options)),
         listener_(listener),
-        authenticator_(io, context_, member_public_key),
-        socket_(io, context_, zmq::socket_type::router),
-        monitor_(io, context_, socket_.handle(), ZMQ_EVENT_DISCONNECTED,
-                 [this](int /*event*/) { start_probing(); }),
+        router_(io, std::move(keys), member_public_key, options_.linger,
+                [this] { start_probing(); }),
         retry_timer_(io, [this] { settle(); }),
         probe_timer_(io),
         ticker_(io, [this] { on_tick(); }) {
-    configure_for_frames(socket_.handle());
-    socket_.handle().set(zmq::sockopt::router_mandatory, true);
-    socket_.handle().set(zmq::sockopt::zap_domain, Authenticator::domain);
-    socket_.handle().set(zmq::sockopt::backlog, 4096);
-    socket_.handle().set(zmq::sockopt::linger, static_cast<int>(options_.linger.count()));
     socket_.watch([this] { receive(); });
   }
 
-  /// Returns the URL with its port filled in.
-  std::string bind(const std::string& url, bool encrypted, bool ipv6) {
-    auto& socket = socket_.handle();
-    try {
-      // Each listener keeps the options that were set when it was bound.
-      if (encrypted) socket.set(zmq::sockopt::curve_secretkey, keys_.secret_key);
-      socket.set(zmq::sockopt::curve_server, encrypted);
-      socket.set(zmq::sockopt::ipv6, ipv6);
-      socket.bind(url);
-    } catch (const zmq::error_t& error) {
-      throw ArgumentError(fmt::format("can't listen on {}: {}", url, error.what()));
-    }
-    std::string bound = socket.get(zmq::sockopt::last_endpoint);
-    socket_.recheck();
-    return bound;
-  }
+  Router& router() { return router_; }
 
   void send(PeerId id, std::vector<Buffer> envelopes) {
     const auto found = peers_.find(id);
@@ -99,8 +57,7 @@ class Server::Implementation {
   void expect_heartbeats(PeerId id) {
     const auto found = peers_.find(id);
     if (found == peers_.end()) return;
-    found->second.watch = Watch::heartbeats;
-    found->second.silence = {};
+    found->second.watch.expect_heartbeats();
     start_ticks();
   }
 
@@ -154,10 +111,11 @@ class Server::Implementation {
     const auto limit_ms = static_cast<std::uint64_t>(options_.silence_limit.count());
     auto frame = make_frame({.kind = FrameKind::accept, .epoch = epoch},
                             std::as_bytes(std::span(&limit_ms, 1)));
-    if (send_frame(identity, frame) != Sent::yes) return;
+    if (router_.send(identity, frame) != Sent::yes) return;
     const PeerId id{++accepted_};
     ids_.emplace(identity, id);
-    peers_.emplace(id, Peer{identity, epoch, host});
+    peers_.emplace(id,
+                   Peer{identity, epoch, {host, options_.silence_limit, options_.greeting_limit}});
     start_ticks();
   }
 
@@ -167,29 +125,20 @@ class Server::Implementation {
     if ((!heartbeat && frame.head.kind != FrameKind::data) || frame.head.epoch != peer.epoch) {
       throw FormatError("a frame is of the wrong kind or from another epoch");
     }
-    if (!heartbeat || peer.watch != Watch::greeting) peer.silence.on_heard();
-    // Heartbeats may be far back in a queue of data, so that is answered in their place.
-    if (heartbeat || (peer.answered && Clock::now() - *peer.answered >= tick())) answer(peer);
+    if (peer.watch.on_frame(heartbeat)) {
+      send_probe(peer);
+      if (peer.watch.needs_ticks()) start_ticks();
+    }
     if (heartbeat) return;
     const auto envelope =
         options_.aligned ? peer.incoming.add(frame) : peer.incoming.adopt(message);
     if (!envelope) return;
-    if (peer.watch == Watch::greeting) peer.watch = Watch::host;
+    peer.watch.on_envelope();
     listener_.on_envelope(id, *envelope);
   }
 
-  void answer(Peer& peer) {
-    peer.answered = Clock::now();
-    send_probe(peer);
-    if (peer.needs_ticks()) start_ticks();
-  }
-
-  [[nodiscard]] std::chrono::microseconds tick() const {
-    return Silence::tick_for(options_.silence_limit);
-  }
-
   void start_ticks() {
-    if (!ticker_.running()) ticker_.start(tick());
+    if (!ticker_.running()) ticker_.start(Silence::tick_for(options_.silence_limit));
   }
 
   void on_tick() {
@@ -199,9 +148,9 @@ class Server::Implementation {
     std::vector<std::pair<PeerId, std::string>> silent;
     bool needed = false;
     for (auto& [id, peer] : peers_) {
-      needed = needed || peer.needs_ticks();
-      peer.silence.on_tick();
-      if (auto reason = why_given_up(peer)) silent.emplace_back(id, std::move(*reason));
+      needed = needed || peer.watch.needs_ticks();
+      peer.watch.on_tick();
+      if (auto reason = peer.watch.why_given_up()) silent.emplace_back(id, std::move(*reason));
     }
     if (!needed) ticker_.stop();
     for (const auto& [id, reason] : silent) {
@@ -214,45 +163,21 @@ class Server::Implementation {
     socket_.recheck();
   }
 
-  [[nodiscard]] std::optional<std::string> why_given_up(const Peer& peer) const {
-    if (!peer.silence.too_long()) return std::nullopt;
-    const double limit_s = std::chrono::duration<double>(options_.silence_limit).count();
-    if (peer.watch == Watch::heartbeats)
-      return fmt::format("the peer was silent for {:g} s", limit_s);
-    if (peer.watch == Watch::greeting && peer.silence.too_long(options_.greeting_limit / tick())) {
-      return "the peer never said hello";
-    }
-    if (peer.answered && peer.host.unanswered_for(options_.silence_limit)) {
-      return fmt::format("the peer's host didn't answer for {:g} s", limit_s);
-    }
-    return std::nullopt;
-  }
-
   /// If there is no room for it, the peer's next frame is answered with a `dismiss`.
   void send_reason(const std::string& identity, FrameKind kind, std::string_view reason) {
     // It may quote the peer, who would hang up on a frame that is too long.
     auto frame = make_frame({.kind = kind}, bytes_of(reason.substr(0, max_fragment_bytes)));
-    send_frame(identity, frame);
+    router_.send(identity, frame);
   }
 
   Sent send_probe(const Peer& peer) {
     auto probe = make_frame({.kind = FrameKind::probe, .epoch = peer.epoch});
-    return send_frame(peer.identity, probe);
-  }
-
-  Sent send_frame(const std::string& identity, zmq::message_t& frame) {
-    try {
-      zmq::message_t address(identity.data(), identity.size());
-      return socket_.send(address, true) && socket_.send(frame) ? Sent::yes : Sent::no_room;
-    } catch (const zmq::error_t& error) {
-      if (error.num() != EHOSTUNREACH) throw;
-      return Sent::peer_gone;
-    }
+    return router_.send(peer.identity, probe);
   }
 
   Sent send_backlog(Peer& peer) {
     for (; !peer.backlog.empty(); peer.backlog.pop()) {
-      const Sent sent = send_frame(peer.identity, peer.backlog.front(peer.epoch));
+      const Sent sent = router_.send(peer.identity, peer.backlog.front(peer.epoch));
       if (sent != Sent::yes) return sent;
       retry_timer_.made_progress();
     }
@@ -308,13 +233,10 @@ class Server::Implementation {
     listener_.on_closed(id);
   }
 
-  KeyPair keys_;
   Options options_;
   Listener& listener_;
-  zmq::context_t context_;
-  Authenticator authenticator_;
-  Socket socket_;
-  Monitor monitor_;
+  Router router_;
+  Socket& socket_ = router_.socket();
   RetryTimer retry_timer_;
   boost::asio::steady_timer probe_timer_;
   int probes_left_ = 0;
@@ -338,19 +260,11 @@ Server::Server(boost::asio::io_context& io, const KeyPair& keys,
 Server::~Server() = default;
 
 std::string Server::listen(const std::filesystem::path& socket_path) {
-  return implementation_->bind("ipc://" + socket_path.string(), false, false);
+  return implementation_->router().listen(socket_path);
 }
 
 std::vector<std::string> Server::listen(const TcpAddress& address) {
-  const TcpAddress numeric = resolve(address).front();
-  TcpAddress bound =
-      TcpAddress::parse(implementation_->bind(numeric.url(), true, numeric.is_ipv6()));
-  if (!numeric.is_wildcard()) return {TcpAddress{address.host, bound.port}.url()};
-  std::vector<std::string> urls;
-  for (const auto& reachable : interface_addresses({numeric.host, bound.port})) {
-    urls.push_back(reachable.url());
-  }
-  return urls;
+  return implementation_->router().listen(address);
 }
 
 void Server::send(PeerId peer, std::vector<Buffer> envelopes) {
