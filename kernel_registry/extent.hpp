@@ -19,6 +19,11 @@ inline bool is_written(const Parameter& parameter) {
   return parameter.role == Role::output || parameter.role == Role::inout;
 }
 
+/// Whether a value of this type can be a length.
+inline bool is_one_integer(const Type& type) {
+  return type.rank == 0 && is_integer(type.element.kind);
+}
+
 /// Parameters and free variables together.
 inline std::size_t variable_count(const Signature& signature) {
   return signature.parameters.size() + signature.free_variables.size();

@@ -16,8 +16,6 @@ void require(bool condition, std::string_view otherwise) {
   if (!condition) throw FormatError(fmt::format("the signature is not valid: {}", otherwise));
 }
 
-bool is_one_integer(const Type& type) { return type.rank == 0 && is_integer(type.element.kind); }
-
 void check_element(const Element& element, std::size_t rank);
 
 /// Returns the offset at which the field ends.

@@ -4,11 +4,11 @@
 #include <optional>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Function.h>
 
-#include <kernelcast/error.hpp>
+#include "kernel_registry/compiler/complaints.hpp"
+#include "kernel_registry/compiler/parameter_shape.hpp"
 
 namespace kernelcast::compiler {
 namespace {
@@ -51,14 +51,10 @@ class PrototypeReader {
       : function_(function), typed_(typed), prototype_{.name = name} {}
 
   Prototype read() && {
-    if (function_.isVarArg()) fail("a kernel can't take a variable number of arguments");
+    if (function_.isVarArg())
+      fail_in(prototype_.name, "a kernel can't take a variable number of arguments");
     const auto names = parameter_names(function_);
-    for (const Shape& shape : typed_.shapes) {
-      if (llvm::is_contained(names, shape.name)) continue;
-      if (names.empty()) fail("shapes names {}, but the function has no parameters", shape.name);
-      fail("shapes names {}, which is not a parameter; the parameters are {}", shape.name,
-           fmt::join(names, ", "));
-    }
+    check_shape_names(prototype_.name, names, typed_.shapes);
     for (const llvm::Argument& argument : function_.args()) {
       const std::string& name = names[argument.getArgNo()];
       prototype_.parameters.push_back(
@@ -71,26 +67,21 @@ class PrototypeReader {
   }
 
  private:
-  template <class... Args>
-  [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-    throw CompileError(
-        fmt::format("{}: {}", prototype_.name, fmt::format(format, std::forward<Args>(args)...)));
-  }
-
   [[nodiscard]] Declared number(const llvm::Type& type, bool zero_extended,
                                 const std::string& name) const {
     const std::string what = name == "return" ? "the returned value" : "parameter " + name;
     auto kind = kind_of(type, zero_extended);
     if (!kind) {
-      fail(
+      fail_in(
+          prototype_.name,
           "{} is {}, but only integers of up to 64 bits, float and double can go by value; pass "
           "it through a pointer parameter",
           what, spelling_of(type));
     }
     if (const auto given = typed_.kinds.find(name); given != typed_.kinds.end()) {
       if (given->second != kind_of(type, false) && given->second != kind_of(type, true)) {
-        fail("shapes says that {} is {}, but in the IR it is {}", what,
-             describe(Element::of(given->second)), spelling_of(type));
+        fail_in(prototype_.name, "shapes says that {} is {}, but in the IR it is {}", what,
+                describe(Element::of(given->second)), spelling_of(type));
       }
       kind = given->second;
     }
@@ -102,20 +93,24 @@ class PrototypeReader {
 
   [[nodiscard]] Declared pointer(const llvm::Argument& argument, const std::string& name) const {
     if (argument.hasPointeeInMemoryValueAttr()) {
-      fail("parameter {} passes or returns a struct by value; use numbers and pointers to them",
-           name);
+      fail_in(prototype_.name,
+              "parameter {} passes or returns a struct by value; use numbers and pointers to them",
+              name);
     }
     const auto given = typed_.kinds.find(name);
     if (given == typed_.kinds.end()) {
-      fail(R"(parameter {0} is a pointer, and IR doesn't say to what; give its type in shapes, as )"
-           R"(in "{0}: float64[n]", "out {0}: float64[n]", or "{0}: float64" for one value)",
-           name);
+      fail_in(
+          prototype_.name,
+          R"(parameter {0} is a pointer, and IR doesn't say to what; give its type in shapes, as )"
+          R"(in "{0}: float64[n]", "out {0}: float64[n]", or "{0}: float64" for one value)",
+          name);
     }
     const Kind kind = given->second;
     const Shape& shape = *std::ranges::find(typed_.shapes, name, &Shape::name);
     const bool is_sequence = kind == Kind::text || kind == Kind::byte;
     if (is_sequence && (shape.axes ? shape.axes->size() != 1 : kind == Kind::byte)) {
-      fail(R"({0} must have one length, as in "{0}: {1}[n]")", name, describe(Element::of(kind)));
+      fail_in(prototype_.name, R"({0} must have one length, as in "{0}: {1}[n]")", name,
+              describe(Element::of(kind)));
     }
     Declared declared{.name = name,
                       .spelling = "ptr",
@@ -139,7 +134,8 @@ class PrototypeReader {
       return;
     }
     if (typed_.kinds.contains("return")) {
-      fail("shapes gives the returned value a type, but in the IR it is {}", spelling_of(type));
+      fail_in(prototype_.name, "shapes gives the returned value a type, but in the IR it is {}",
+              spelling_of(type));
     }
     for (const llvm::Type* member : type.subtypes()) {
       prototype_.returned.push_back(number(*member, false, "return"));
