@@ -12,6 +12,7 @@
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/compiler/alias_types.hpp"
 #include "kernel_registry/compiler/bind_constants.hpp"
 #include "kernel_registry/compiler/canonical.hpp"
 #include "kernel_registry/compiler/ir_functions.hpp"

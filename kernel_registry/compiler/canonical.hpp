@@ -28,16 +28,12 @@ inline bool is_debug_flag(std::string_view name) {
 /// that follow from the code alone. Returns the texts of the assertions, which the code now has by
 /// number.
 std::vector<std::string> canonicalise(llvm::Module& module, const RuntimeLibraries& libraries,
-                                      bool keep_debug = false);
+                                      bool keep_debug);
 
 /// For a canonical module that has since been added to: restores its order and its numbers, and
 /// changes no code. Takes and returns the texts of the assertions.
 std::vector<std::string> restore_canonical_order(llvm::Module& module,
                                                  const std::vector<std::string>& texts);
-
-/// Two canonical modules use the same numbers for unrelated types, so alias analysis would go wrong
-/// if they were just linked. This sets a module's types apart from those under any other `prefix`.
-void separate_alias_types(llvm::Module& module, const std::string& prefix);
 
 /// Bitcode that holds no trace of how the module came to be. Throws a CompileError if the module is
 /// not valid.
