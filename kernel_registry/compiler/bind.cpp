@@ -18,6 +18,7 @@
 #include "kernel_registry/compiler/bind_parts.hpp"
 #include "kernel_registry/compiler/bind_signature.hpp"
 #include "kernel_registry/compiler/canonical.hpp"
+#include "kernel_registry/compiler/ir_functions.hpp"
 #include "kernel_registry/compiler/ir_source.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 
@@ -40,13 +41,9 @@ struct OpenKernel {
           definition.name, body.abi_version, abi::version));
     }
     module = read_bitcode(body.bitcode.span(), definition.name, context);
-    const std::size_t slots = body.signature.parameters.size() + body.signature.returned.size();
-    const auto fits = [&](const llvm::Function* function) {
-      return function != nullptr && !function->isDeclaration() &&
-             function->arg_size() == 1 + (2 * slots);
-    };
     const llvm::Function* setup = module->getFunction(setup_symbol);
-    if (!fits(module->getFunction(row_symbol)) || (setup != nullptr && !fits(setup))) {
+    if (!fits_signature(module->getFunction(row_symbol), body.signature) ||
+        (setup != nullptr && !fits_signature(setup, body.signature))) {
       throw CompileError(fmt::format("the code of {} doesn't fit its signature", definition.name));
     }
   }
@@ -89,7 +86,7 @@ void merge_needs(DefinitionBody& body, const OpenKernel& callee) {
 /// Whether the kernel's own code was defined with `fast_math`. Its options can't tell, since
 /// they also stand for the kernels that are bound to it.
 bool is_fast(const llvm::Module& module) {
-  return module.getFunction(row_symbol)->hasFnAttribute("no-signed-zeros-fp-math");
+  return module.getFunction(row_symbol)->hasFnAttribute(fast_math_mark);
 }
 
 bool uses_floating_point(const llvm::Module& module) {

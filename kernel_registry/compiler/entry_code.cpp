@@ -15,6 +15,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "kernel_registry/abi.hpp"
+#include "kernel_registry/compiler/ir_functions.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 #include "kernel_registry/compiler/row_loops.hpp"
 #include "kernel_registry/signature_codec.hpp"
@@ -110,11 +111,7 @@ void link_code(llvm::Module& module, const std::string& text, llvm::Linker::Flag
   if (!added) throw CompileError("can't make the kernel's entry: " + diagnostic.getMessage().str());
   added->setTargetTriple(module.getTargetTriple());
   for (llvm::Function& function : *added) {
-    if (function.isDeclaration()) continue;
-    function.setUWTableKind(llvm::UWTableKind::Default);
-    // As Clang marks its functions; without it, a CPU's preferred vector width is ignored.
-    function.addFnAttr("min-legal-vector-width", "0");
-    function.addFnAttr("no-trapping-math", "true");
+    if (!function.isDeclaration()) mark_as_clang_does(function);
   }
   if (llvm::Linker::linkModules(module, std::move(added), flags)) {
     throw CompileError("the kernel defines a symbol that its entry needs for itself");
@@ -167,8 +164,7 @@ bool is_supplied_by_back_end(std::string_view symbol) {
 
 void add_entry_code(llvm::Module& module, const Signature& signature) {
   llvm::Function* row = module.getFunction(row_symbol);
-  const std::size_t slots = signature.parameters.size() + signature.returned.size();
-  if (row == nullptr || row->isDeclaration() || row->arg_size() != 1 + (2 * slots)) {
+  if (!fits_signature(row, signature)) {
     throw CompileError("the definition's code doesn't fit its signature");
   }
   row->removeFnAttr(llvm::Attribute::OptimizeNone);

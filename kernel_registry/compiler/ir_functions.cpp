@@ -12,16 +12,26 @@ llvm::Function* add_function(llvm::Module& module, std::string_view name, llvm::
   const std::vector<llvm::Type*> parameters(pointers, llvm::PointerType::getUnqual(context));
   auto* function = llvm::Function::Create(llvm::FunctionType::get(returned, parameters, false),
                                           llvm::GlobalValue::ExternalLinkage, name, module);
-  function->setUWTableKind(llvm::UWTableKind::Default);
-  // A caller loses these when it inlines a function that lacks them.
-  function->addFnAttr("min-legal-vector-width", "0");
-  function->addFnAttr("no-trapping-math", "true");
+  mark_as_clang_does(*function);
   llvm::BasicBlock::Create(context, "", function);
   return function;
 }
 
 llvm::Function* add_row_function(llvm::Module& module, std::string_view name, std::size_t slots) {
   return add_function(module, name, llvm::Type::getInt32Ty(module.getContext()), 1 + (2 * slots));
+}
+
+bool fits_signature(const llvm::Function* function, const Signature& signature) {
+  const std::size_t slots = signature.parameters.size() + signature.returned.size();
+  return function != nullptr && !function->isDeclaration() &&
+         function->arg_size() == 1 + (2 * slots);
+}
+
+void mark_as_clang_does(llvm::Function& function) {
+  function.setUWTableKind(llvm::UWTableKind::Default);
+  // Without it, a CPU's preferred vector width is ignored.
+  function.addFnAttr("min-legal-vector-width", "0");
+  function.addFnAttr("no-trapping-math", "true");
 }
 
 void hide(llvm::GlobalValue& value) {

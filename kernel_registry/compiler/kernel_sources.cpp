@@ -13,6 +13,7 @@
 #include "kernel_registry/compiler/call_reader.hpp"
 #include "kernel_registry/compiler/declarations.hpp"
 #include "kernel_registry/compiler/entry_finder.hpp"
+#include "kernel_registry/compiler/ir_functions.hpp"
 #include "kernel_registry/compiler/ir_source.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 #include "kernel_registry/compiler/source_compiler.hpp"
@@ -139,8 +140,7 @@ class Reading {
     narrowed.entry = name;
     IrEntry entry = plan_ir_entry(*units_[source].module, narrowed);
     if (request_.requirements.fast_math) {
-      // Binding tells fast code by this mark, which Clang puts on its own row functions.
-      units_[source].module->getFunction(row_symbol)->addFnAttr("no-signed-zeros-fp-math", "true");
+      units_[source].module->getFunction(row_symbol)->addFnAttr(fast_math_mark, "true");
     }
     return {std::move(entry.name), std::move(entry.signature)};
   }
