@@ -9,8 +9,6 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -19,6 +17,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include "kernel_registry/abi.hpp"
+#include "kernel_registry/compiler/collected_errors.hpp"
 #include "kernel_registry/compiler/debug_build.hpp"
 #include "kernel_registry/compiler/entry_code.hpp"
 #include "kernel_registry/compiler/linker.hpp"
@@ -109,15 +108,6 @@ void allow_fast_math(llvm::Module& module, llvm::TargetMachine& machine) {
   offer_vector_maths(module, machine, symbols);
 }
 
-/// Without a handler, LLVM ends the process on an error such as bad inline assembly.
-void collect_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
-  if (diagnostic->getSeverity() != llvm::DS_Error) return;
-  llvm::raw_string_ostream stream(*static_cast<std::string*>(errors));
-  llvm::DiagnosticPrinterRawOStream printer(stream);
-  diagnostic->print(printer);
-  stream << '\n';
-}
-
 std::unique_ptr<llvm::Module> read_module(const Bytes& bitcode, llvm::LLVMContext& context) {
   const Buffer aligned(bitcode.span());
   auto module = llvm::parseBitcodeFile({text_of(aligned.span()), "kernel"}, context);
@@ -151,9 +141,8 @@ Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibrari
   check_cpu_level(requirements.min_cpu, request.cpu);
   const std::vector<Library> named = find_libraries(requirements);
 
-  std::string errors;
   llvm::LLVMContext context;
-  context.setDiagnosticHandlerCallBack(collect_error, &errors);
+  CollectedErrors errors(context);  // Such as those of inline assembly.
   const auto module = read_module(body.bitcode, context);
   refuse_files_in_assembly(*module);
   check_cpu_features(*module);
@@ -165,7 +154,7 @@ Bytes build(const compiler_protocol::BuildRequest& request, const RuntimeLibrari
   // O3 moves a function's loads into its callers, and gives them the callers' lines.
   run_passes(*module, requirements.debug ? "default<O2>" : "default<O3>", machine.get());
   const auto object = emit_object(*module, *machine);
-  if (!errors.empty()) throw CompileError(llvm::StringRef(errors).rtrim().str());
+  if (!errors.empty()) throw CompileError(llvm::StringRef(errors.text()).rtrim().str());
   const Bytes linked = link_shared_object(bytes_of({object.data(), object.size()}), named,
                                           libraries.paths(!body.cpp_library.empty()));
   return requirements.debug ? with_line_table(linked) : linked;

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -15,6 +13,7 @@
 #include "kernel_registry/compiler/alias_types.hpp"
 #include "kernel_registry/compiler/bind_constants.hpp"
 #include "kernel_registry/compiler/canonical.hpp"
+#include "kernel_registry/compiler/collected_errors.hpp"
 #include "kernel_registry/compiler/ir_functions.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 #include "kernel_registry/compiler/sort_stably.hpp"
@@ -99,18 +98,10 @@ void reconcile_declarations(llvm::Module& module, llvm::Module& incoming) {
 }
 
 void link(llvm::Module& module, std::unique_ptr<llvm::Module> incoming) {
-  std::string errors;
-  module.getContext().setDiagnosticHandlerCallBack(
-      [](const llvm::DiagnosticInfo* diagnostic, void* text) {
-        if (diagnostic->getSeverity() != llvm::DS_Error) return;
-        llvm::raw_string_ostream stream(*static_cast<std::string*>(text));
-        llvm::DiagnosticPrinterRawOStream printer(stream);
-        diagnostic->print(printer);
-      },
-      &errors);
-  const bool failed = llvm::Linker::linkModules(module, std::move(incoming));
-  module.getContext().setDiagnosticHandlerCallBack(nullptr);
-  if (failed) throw CompileError("the bound kernel can't be linked in: " + errors);
+  CollectedErrors errors(module.getContext());
+  if (llvm::Linker::linkModules(module, std::move(incoming))) {
+    throw CompileError("the bound kernel can't be linked in: " + errors.text());
+  }
 }
 
 }  // namespace

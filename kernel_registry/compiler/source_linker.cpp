@@ -5,14 +5,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/Linker/Linker.h>
 
 #include <kernelcast/error.hpp>
 
+#include "kernel_registry/compiler/collected_errors.hpp"
 #include "kernel_registry/compiler/row_function.hpp"
 
 namespace kernelcast::compiler {
@@ -63,23 +61,6 @@ void put_in_order(std::vector<SourceModule>& sources) {
   for (auto& [place, source] : ordered) sources.push_back(std::move(source));
 }
 
-/// With no handler, LLVM ends the process at a link's first error.
-class ErrorCollector final : public llvm::DiagnosticHandler {
- public:
-  explicit ErrorCollector(std::string& errors) : errors_(errors) {}
-
-  bool handleDiagnostics(const llvm::DiagnosticInfo& diagnostic) override {
-    if (diagnostic.getSeverity() != llvm::DS_Error) return true;
-    llvm::raw_string_ostream stream(errors_);
-    llvm::DiagnosticPrinterRawOStream printer(stream);
-    diagnostic.print(printer);
-    return true;
-  }
-
- private:
-  std::string& errors_;
-};
-
 }  // namespace
 
 std::unique_ptr<llvm::Module> link_sources(std::vector<SourceModule> sources) {
@@ -90,16 +71,14 @@ std::unique_ptr<llvm::Module> link_sources(std::vector<SourceModule> sources) {
   llvm::LLVMContext& context = sources.front().module->getContext();
   // Clang turns this on, and under it the names in linked IR would escape being stripped.
   context.setDiscardValueNames(false);
-  std::string errors;
-  auto earlier = context.getDiagnosticHandler();
-  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
-  const llvm::scope_exit restore([&] { context.setDiagnosticHandler(std::move(earlier)); });
+  CollectedErrors errors(context);
   // Into an empty module, so that equal struct types merge whichever file they are in.
   auto whole = std::make_unique<llvm::Module>("kernel", context);
   llvm::Linker linker(*whole);
   for (auto& [file, module] : sources) {
     if (linker.linkInModule(std::move(module))) {
-      throw CompileError(fmt::format("can't link {} with the other sources: {}", file, errors));
+      throw CompileError(
+          fmt::format("can't link {} with the other sources: {}", file, errors.text()));
     }
   }
   return whole;
