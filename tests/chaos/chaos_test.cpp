@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include "faults.hpp"
+#include "harness/own_network.hpp"
 #include "workload.hpp"
 
 using namespace kernelcast;
@@ -51,13 +52,7 @@ void endure_on_loopback(Transport transport, Scale scale) {
 }
 
 void endure_partitions(Scale scale, bool with_process_faults) {
-  if (!has_own_network()) {
-    const Finished inner = run_in_own_network();
-    INFO(inner.out << inner.err);
-    CHECK(inner.status.ok());
-    CHECK_THAT(inner.out, Catch::Contains("All tests passed"));
-    return;
-  }
+  if (delegated_to_own_network()) return;
   std::mt19937 random(Catch::rngSeed());
   Switch network;
   Victims victims(Transport::tcp, &network, random);

@@ -3,32 +3,15 @@
 
 #include <catch2/catch.hpp>
 
+#include "harness/own_network.hpp"
 #include "harness/tally.hpp"
 #include "switch.hpp"
 
 using namespace kernelcast;
 using namespace kernelcast::testing;
 
-namespace {
-
-void ip(Launcher words, const std::vector<std::string>& arguments) {
-  words.emplace_back("ip");
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  const Finished finished = run({words.front(), {words.begin() + 1, words.end()}});
-  INFO(finished.err);
-  REQUIRE(finished.status.ok());
-}
-
-}  // namespace
-
 TEST_CASE("a worker finds the one address that answers behind one that drops its packets") {
-  if (!has_own_network()) {
-    const Finished inner = run_in_own_network();
-    INFO(inner.out << inner.err);
-    CHECK(inner.status.ok());
-    CHECK_THAT(inner.out, Catch::Contains("All tests passed"));
-    return;
-  }
+  if (delegated_to_own_network()) return;
   Switch network;
   const Launcher head = network.launcher("head");
   const Launcher node = network.launcher("node");
@@ -36,15 +19,15 @@ TEST_CASE("a worker finds the one address that answers behind one that drops its
   const std::string unrouted = "203.0.113.1";
   std::vector<std::string> flags;
   for (const std::string& address : {silent, unrouted, std::string("127.0.0.1")}) {
-    ip(head, {"address", "replace", address + "/32", "dev", "lo"});
+    ip({"address", "replace", address + "/32", "dev", "lo"}, head);
     flags.insert(flags.end(), {"--listen", address + ":0"});
   }
   flags.insert(flags.end(), {"--listen", network.address("head") + ":0"});
   // The node takes that address for a neighbour, whose packets nobody reads.
-  ip(node, {"link", "add", "name", "void", "type", "veth", "peer", "name", "void-end"});
-  ip(node, {"address", "add", "198.51.100.2/24", "dev", "void"});
-  for (const char* link : {"void", "void-end"}) ip(node, {"link", "set", "dev", link, "up"});
-  ip(node, {"neighbour", "add", silent, "lladdr", "02:00:00:00:00:01", "dev", "void"});
+  ip({"link", "add", "name", "void", "type", "veth", "peer", "name", "void-end"}, node);
+  ip({"address", "add", "198.51.100.2/24", "dev", "void"}, node);
+  for (const char* link : {"void", "void-end"}) ip({"link", "set", "dev", link, "up"}, node);
+  ip({"neighbour", "add", silent, "lladdr", "02:00:00:00:00:01", "dev", "void"}, node);
 
   Cluster cluster(Transport::tcp, {"KERNELCAST_HOST_ID=head"}, flags, head);
   Process& worker = cluster.add_worker("node", 1, {}, {"KERNELCAST_HOST_ID=node"}, node);

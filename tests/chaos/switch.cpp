@@ -1,46 +1,19 @@
 #include "switch.hpp"
 
-#include <cstdlib>
-
 #include <catch2/catch.hpp>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "harness/own_network.hpp"
 #include "harness/processes.hpp"
 #include "harness/waiting.hpp"
 
 namespace kernelcast::testing {
 namespace {
 
-constexpr const char* outer_variable = "KERNELCAST_TEST_OUTER_NETWORK";
-
-std::string network_of(pid_t pid) { return std::filesystem::read_symlink(proc(pid) / "ns/net"); }
-
-void ip(const std::vector<std::string>& arguments, Launcher words = {}) {
-  if (!has_own_network()) throw Error("a test must not change its host's network");
-  words.emplace_back("ip");
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  const Finished finished = run({words.front(), {words.begin() + 1, words.end()}});
-  if (!finished.status.ok()) throw Error("ip failed: " + finished.err);
-}
-
 std::string port_of(const std::string& host) { return "to-" + host; }
 
 }  // namespace
-
-bool has_own_network() {
-  const char* outer = std::getenv(outer_variable);
-  return outer != nullptr && outer != network_of(::getpid());
-}
-
-Finished run_in_own_network() {
-  return run({"unshare",
-              {"--map-root-user", "--net", "setpriv", "--pdeathsig", "KILL",
-               std::filesystem::read_symlink("/proc/self/exe"),
-               Catch::getResultCapture().getCurrentTestName(), "--rng-seed",
-               std::to_string(Catch::rngSeed())},
-              {std::string(outer_variable) + "=" + network_of(::getpid())}});
-}
 
 Switch::Switch() : lifeline_(socket_pair(SOCK_STREAM)) {
   ip({"link", "add", "name", "switch", "type", "bridge"});

@@ -8,11 +8,6 @@
 
 namespace kernelcast::testing {
 
-/// Whether this process is the one that `run_in_own_network` started.
-bool has_own_network();
-/// Runs the current test again, as root of a user namespace whose network has nothing in it.
-Finished run_in_own_network();
-
 /// Only for a process that has its own network, which is then the host "client". All of it goes
 /// when that process ends, however it ends.
 class Switch {
