@@ -16,6 +16,15 @@ void retire(const Rig& rig, const Process& worker) {
   REQUIRE(eventually([&] { return run(status).out.find("(retiring)") != std::string::npos; }));
 }
 
+/// A cluster whose one worker is running a task, which returns 2 once the gate is open.
+struct BusyRig : Rig {
+  BusyRig() { REQUIRE(gate.runs().reaches(1)); }
+
+  Process& worker = join("leaving");
+  Gate gate;
+  Future<long> future = client.submit(define_pass(client), 1, gate.path());
+};
+
 }  // namespace
 
 TEST_CASE("on SIGUSR1 a worker finishes its task, starts no other, and hands over the result") {
@@ -64,17 +73,13 @@ TEST_CASE("no task of a stream runs twice or is lost while workers retire") {
 }
 
 TEST_CASE("a retiring worker gives up its task on SIGTERM") {
-  Rig rig;
-  Process& worker = rig.join("leaving");
-  const Gate gate;
-  const auto future = rig.client.submit(define_pass(rig.client), 1, gate.path());
-  REQUIRE(gate.runs().reaches(1));
-  retire(rig, worker);
-  worker.signal(SIGTERM);
-  CHECK(ending_of(worker).ok());
-  gate.open();
+  BusyRig rig;
+  retire(rig, rig.worker);
+  rig.worker.signal(SIGTERM);
+  CHECK(ending_of(rig.worker).ok());
+  rig.gate.open();
   rig.join("next");
-  CHECK(result_of(future) == 2);
+  CHECK(result_of(rig.future) == 2);
 }
 
 TEST_CASE("a task that never ends doesn't keep a retiring worker's large results from safety") {
@@ -93,17 +98,13 @@ TEST_CASE("a task that never ends doesn't keep a retiring worker's large results
 }
 
 TEST_CASE("a worker goes on retiring across a restart of the scheduler") {
-  Rig rig;
-  Process& worker = rig.join("leaving");
-  const Gate gate;
-  const auto future = rig.client.submit(define_pass(rig.client), 1, gate.path());
-  REQUIRE(gate.runs().reaches(1));
-  retire(rig, worker);
+  BusyRig rig;
+  retire(rig, rig.worker);
   rig.cluster.restart_scheduler();
-  gate.open();
-  CHECK(ending_of(worker).ok());
-  CHECK(result_of(future) == 2);
-  CHECK(gate.runs().count() == 1);
+  rig.gate.open();
+  CHECK(ending_of(rig.worker).ok());
+  CHECK(result_of(rig.future) == 2);
+  CHECK(rig.gate.runs().count() == 1);
 }
 
 TEST_CASE("a worker leaves at its idle timeout, but not while it runs a task") {
@@ -123,16 +124,11 @@ TEST_CASE("a worker leaves at its idle timeout, but not while it runs a task") {
 }
 
 TEST_CASE("a SIGTERM that reaches the runners as well as their worker is no crash") {
-  Rig rig;
-  Process& worker = rig.join("leaving");
-  const Gate gate;
-  const auto future = rig.client.submit(define_pass(rig.client), 1, gate.path());
-  REQUIRE(gate.runs().reaches(1));
-
-  for (const pid_t runner : descendants_of(worker.pid())) ::kill(runner, SIGTERM);
-  worker.signal(SIGTERM);
-  CHECK(ending_of(worker).ok());
-  gate.open();
+  BusyRig rig;
+  for (const pid_t runner : descendants_of(rig.worker.pid())) ::kill(runner, SIGTERM);
+  rig.worker.signal(SIGTERM);
+  CHECK(ending_of(rig.worker).ok());
+  rig.gate.open();
   rig.join("next");
-  CHECK(result_of(future) == 2);
+  CHECK(result_of(rig.future) == 2);
 }
