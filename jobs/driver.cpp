@@ -3,6 +3,7 @@
 #include "client/embedded_cluster.hpp"
 #include "jobs/sitting.hpp"
 #include "support/log.hpp"
+#include "support/signals.hpp"
 
 namespace kernelcast::jobs {
 namespace {
@@ -37,7 +38,7 @@ bool is_lasting(const std::exception& error) {
 Driver::Driver(Surroundings surroundings, std::string job)
     : surroundings_(std::move(surroundings)),
       job_(std::move(job)),
-      thread_(detail::thread_without_signals([this] { run(); })) {}
+      thread_(thread_without_signals([this] { run(); })) {}
 
 Driver::~Driver() {
   stop();

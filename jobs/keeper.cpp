@@ -6,6 +6,7 @@
 
 #include "jobs/driver.hpp"
 #include "support/log.hpp"
+#include "support/signals.hpp"
 
 namespace kernelcast::jobs {
 namespace {
@@ -25,7 +26,7 @@ class Keeper final : public scheduler::JobKeeper {
   explicit Keeper(Surroundings surroundings)
       : surroundings_(std::move(surroundings)), ledger_(surroundings_.state_dir / "jobs.sqlite") {
     ledger_.summaries();  // A file without its tables is refused now.
-    thread_ = detail::thread_without_signals([this] { run(); });
+    thread_ = thread_without_signals([this] { run(); });
   }
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;

@@ -1,6 +1,5 @@
 #include "store/depot.hpp"
 
-#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
@@ -15,6 +14,7 @@
 #include "store/reception.hpp"
 #include "support/host.hpp"
 #include "support/origin.hpp"
+#include "support/signals.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::store {
@@ -24,17 +24,6 @@ namespace {
 std::size_t spare_bytes(const Shelf::Options& shelf) {
   constexpr std::uint64_t most = 1024 * wire::mebibyte;
   return shelf.memory_bytes == 0 ? most : std::min(most, shelf.memory_bytes / 4);
-}
-
-/// Signals are for the program's own threads.
-std::thread thread_without_signals(std::function<void()> work) {
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  const auto restore = [](const sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-  const std::unique_ptr<sigset_t, decltype(restore)> guard(&before);
-  return std::thread(std::move(work));
 }
 
 }  // namespace
