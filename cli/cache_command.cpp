@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
+#include "cli/json_list.hpp"
 #include "cli/json_writer.hpp"
 #include "cli/output.hpp"
 #include "cli/text.hpp"
@@ -66,11 +67,8 @@ struct Listing {
   }
 
   [[nodiscard]] std::string json_members() const {
-    std::vector<std::string> objects;
-    objects.reserve(entries.size());
-    for (const ListedEntry& entry : entries) objects.push_back(json_of_entry(entry));
-    return fmt::format(R"("size_bytes": {}, "limit_bytes": {}, "entries": [{}])", size_bytes,
-                       limit_bytes, fmt::join(objects, ", "));
+    return fmt::format(R"("size_bytes": {}, "limit_bytes": {}, "entries": {})", size_bytes,
+                       limit_bytes, json_list(entries, json_of_entry));
   }
 
   std::uint64_t limit_bytes;

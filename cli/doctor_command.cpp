@@ -3,11 +3,11 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cli/cluster.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor.hpp"
+#include "cli/json_list.hpp"
 #include "cli/output.hpp"
 #include "cli/text.hpp"
 #include "kernel_registry/native_cache.hpp"
@@ -133,10 +133,8 @@ class Doctor {
       return print(fmt::format("\nKernelcast {}: {}, {}\n", version(), counted(failed, "failure"),
                                counted(count(Verdict::warning), "warning")));
     }
-    std::vector<std::string> checks(findings_.size());
-    std::ranges::transform(findings_, checks.begin(), json_of_finding);
-    print(fmt::format("{{\"version\": \"{}\", \"ok\": {}, \"checks\": [{}]}}\n", version(),
-                      failed == 0, fmt::join(checks, ", ")));
+    print(fmt::format("{{\"version\": \"{}\", \"ok\": {}, \"checks\": {}}}\n", version(),
+                      failed == 0, json_list(findings_, json_of_finding)));
   }
 
   const Request& request_;

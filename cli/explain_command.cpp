@@ -5,6 +5,7 @@
 #include "cli/aligned.hpp"
 #include "cli/cluster.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_list.hpp"
 #include "cli/json_writer.hpp"
 #include "cli/kernel.hpp"
 #include "cli/output.hpp"
@@ -76,13 +77,6 @@ std::string text_of(const Findings& findings) {
   }
   return text + '\n' +
          (findings.cluster ? cluster_text(*findings.cluster) : "No cluster is named.\n");
-}
-
-template <class Items, class Write>
-std::string json_list(const Items& items, Write write) {
-  std::string text;
-  for (const auto& item : items) text += (text.empty() ? "" : ", ") + write(item);
-  return '[' + text + ']';
 }
 
 std::string json_strings(const std::vector<std::string>& texts) {

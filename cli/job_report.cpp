@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/aligned.hpp"
+#include "cli/json_list.hpp"
 #include "cli/json_writer.hpp"
 #include "cli/text.hpp"
 #include "kernel_registry/cache_limit.hpp"
@@ -59,11 +60,8 @@ std::string jobs_text(std::span<const jobs::Summary> summaries) {
 }
 
 std::string jobs_json(std::span<const jobs::Summary> summaries) {
-  std::string list;
-  for (const jobs::Summary& summary : summaries) {
-    list += fmt::format("{}{{{}}}", list.empty() ? "" : ", ", job_members(summary));
-  }
-  return fmt::format("{{\"jobs\": [{}]}}\n", list);
+  const auto object = [](const jobs::Summary& summary) { return '{' + job_members(summary) + '}'; };
+  return fmt::format("{{\"jobs\": {}}}\n", json_list(summaries, object));
 }
 
 std::string job_sentence(const jobs::Summary& summary) {

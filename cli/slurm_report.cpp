@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cli/aligned.hpp"
+#include "cli/json_list.hpp"
 #include "cli/slurm_script.hpp"
 #include "cli/text.hpp"
 
@@ -67,26 +67,23 @@ std::string json_of(const std::optional<Record>& keeper) {
 }
 
 std::string as_json(const Folder& folder, const Listing& listing) {
-  std::vector<std::string> jobs;
-  jobs.reserve(listing.jobs.size());
-  for (const Job& job : listing.jobs) {
-    jobs.push_back(fmt::format(
+  const auto job_json = [&](const Job& job) {
+    return fmt::format(
         R"({{"id": {}, "state": {}, "node": {}, "reason": {}, "worker": {}, "cpus": {}, )"
         R"("time": {}, "time_limit": {}, "log": {}}})",
         job.id, json_string(job.state), json_string(job.node), json_string(job.reason),
         json_string(worker_name_of(job.id)), job.cpus, json_string(job.time),
-        json_string(job.time_limit), json_string(folder.log_of(job.id).string())));
-  }
-  std::vector<std::string> failures;
-  failures.reserve(listing.failures.size());
-  for (const FailedJob& job : listing.failures) {
-    failures.push_back(
-        fmt::format(R"({{"id": {}, "state": {}, "joined": {}, "log": {}, "log_end": {}}})", job.id,
-                    json_string(job.state), job.joined, json_string(folder.log_of(job.id).string()),
-                    json_string(folder.end_of_log(job.id))));
-  }
-  return fmt::format("{{\"keeper\": {}, \"jobs\": [{}], \"failures\": [{}]}}\n",
-                     json_of(listing.keeper), fmt::join(jobs, ", "), fmt::join(failures, ", "));
+        json_string(job.time_limit), json_string(folder.log_of(job.id).string()));
+  };
+  const auto failure_json = [&](const FailedJob& job) {
+    return fmt::format(R"({{"id": {}, "state": {}, "joined": {}, "log": {}, "log_end": {}}})",
+                       job.id, json_string(job.state), job.joined,
+                       json_string(folder.log_of(job.id).string()),
+                       json_string(folder.end_of_log(job.id)));
+  };
+  return fmt::format("{{\"keeper\": {}, \"jobs\": {}, \"failures\": {}}}\n",
+                     json_of(listing.keeper), json_list(listing.jobs, job_json),
+                     json_list(listing.failures, failure_json));
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include "cli/json_list.hpp"
 #include "cli/status_report.hpp"
 #include "support/escapes.hpp"
 
@@ -12,14 +12,6 @@ namespace kernelcast::cli {
 namespace {
 
 namespace activity = wire::activity;
-
-template <class Item, class Write>
-std::string list_of(const std::vector<Item>& items, Write write) {
-  std::vector<std::string> objects;
-  objects.reserve(items.size());
-  for (const Item& item : items) objects.push_back(write(item));
-  return fmt::format("[{}]", fmt::join(objects, ", "));
-}
 
 std::string values_json(const Status::Values& values) {
   return fmt::format(
@@ -70,9 +62,9 @@ std::string activity_json(const activity::Report& report, const Snapshot* earlie
   return fmt::format(R"({{"uptime_s": {:.3f}, "tasks_per_s": {:.1f}, "rows_per_s": {:.1f}, )"
                      R"("workers": {}, "kernels": {}, "failures": {}}})",
                      report.now_s, rates.tasks_per_s, rates.rows_per_s,
-                     list_of(report.overview.workers, load_json),
-                     list_of(report.overview.kernels, kernel_activity_json),
-                     list_of(report.failures, failure_json));
+                     json_list(report.overview.workers, load_json),
+                     json_list(report.overview.kernels, kernel_activity_json),
+                     json_list(report.failures, failure_json));
 }
 
 }  // namespace
@@ -83,7 +75,7 @@ std::string status_json(const Snapshot& snapshot, const Snapshot* earlier) {
                      R"("tasks": {{"waiting": {}, "running": {}, "done": {}, "failed": {}}}, )"
                      R"("memoized": {}, "values": {}, "activity": {}}})"
                      "\n",
-                     list_of(status.workers, worker_json), list_of(status.kernels, kernel_json),
+                     json_list(status.workers, worker_json), json_list(status.kernels, kernel_json),
                      status.tasks.waiting, status.tasks.running, status.tasks.done,
                      status.tasks.failed, status.memoized, values_json(status.values),
                      activity_json(snapshot.activity, earlier));
