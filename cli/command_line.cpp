@@ -12,8 +12,6 @@
 #include "cli/help.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output.hpp"
-#include "cli/slurm_help.hpp"
-#include "cli/trace_help.hpp"
 #include "support/programs.hpp"
 
 namespace kernelcast::cli {

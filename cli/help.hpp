@@ -78,6 +78,23 @@ constexpr const char* doctor_help = R"(Examples:
 Exit status: 0 nothing failed, 1 a check failed, 3 this host is sound but the
 cluster can't be reached. A warning is no failure.)";
 
+constexpr const char* trace_help = R"(Examples:
+  kernelcast trace -o run.json                # what the scheduler remembers
+  kernelcast trace -o run.json --seconds 60   # the next minute, or until Ctrl-C
+
+Open the file at https://ui.perfetto.dev. Each worker is a process, and each slot
+a thread. Tasks of under 1 ms that follow each other share a span.)";
+
+constexpr const char* slurm_help = R"(Examples:
+  kernelcast slurm start --workers 4 -- --partition=short --time=2:00:00 -c 16 --mem=32G
+  kernelcast slurm start --max-workers 50 --idle-timeout 120 -- --account=lab -c 8
+  kernelcast slurm list
+  kernelcast slurm stop
+
+Each worker is a job of one node, and what follows `--` goes to sbatch. `start`
+leaves a keeper running, which replaces the jobs that end, until `stop` or the
+end of the cluster. The nodes must see the cluster file and this installation.)";
+
 constexpr const char* stop_help = R"(Examples:
   kernelcast stop
   kernelcast stop --cluster state/cluster.json)";
