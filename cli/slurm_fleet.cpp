@@ -41,9 +41,7 @@ void Fleet::on_overview(const wire::activity::Overview& overview, Time now) {
 
 std::vector<FailedJob> Fleet::on_jobs(const std::vector<Job>& jobs, Time now) {
   knows_jobs_ = true;
-  query_pause_ =
-      std::clamp<Clock::duration>(2 * query_pause_, shortest_query_pause, longest_query_pause);
-  next_query_ = now + query_pause_;
+  ask_later(now);
 
   std::map<JobId, std::string> endings;
   for (const auto& [id, member] : members_) endings[id];
@@ -96,9 +94,7 @@ void Fleet::on_joined(JobId id, Time now) {
 
 void Fleet::on_trouble(Time now) {
   knows_jobs_ = false;
-  query_pause_ =
-      std::clamp<Clock::duration>(2 * query_pause_, shortest_query_pause, longest_query_pause);
-  next_query_ = now + query_pause_;
+  ask_later(now);
 }
 
 void Fleet::on_pending_cancelled(Time now) {
@@ -110,6 +106,12 @@ void Fleet::on_pending_cancelled(Time now) {
 void Fleet::ask_soon(Time now) {
   query_pause_ = shortest_query_pause;
   next_query_ = std::min(next_query_, now + query_pause_);
+}
+
+void Fleet::ask_later(Time now) {
+  query_pause_ =
+      std::clamp<Clock::duration>(2 * query_pause_, shortest_query_pause, longest_query_pause);
+  next_query_ = now + query_pause_;
 }
 
 std::size_t Fleet::jobs_for_queue() const {

@@ -46,6 +46,7 @@ class Fleet {
   /// Returns whether it failed.
   bool on_ended(const Member& member, const std::string& state);
   void ask_soon(Time now);
+  void ask_later(Time now);
   [[nodiscard]] std::size_t jobs_for_queue() const;
 
   const Plan& plan_;

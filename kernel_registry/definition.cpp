@@ -46,14 +46,14 @@ std::string checked_name(std::string name) {
 Bytes pack_body(const DefinitionBody& body) {
   Buffer sink;
   sink.put(body_format);
-  put_block(sink, bytes_of(body.triple));
-  put_block(sink, bytes_of(body.llvm_version));
-  put_block(sink, bytes_of(body.cpp_library));
+  put_text(sink, body.triple);
+  put_text(sink, body.llvm_version);
+  put_text(sink, body.cpp_library);
   sink.put(body.abi_version);
   sink.put<std::uint64_t>(body.options.size());
   for (const auto& [name, value] : body.options) {
-    put_block(sink, bytes_of(name));
-    put_block(sink, bytes_of(value));
+    put_text(sink, name);
+    put_text(sink, value);
   }
   Buffer signature;
   pack_signature(signature, body.signature);
@@ -85,7 +85,7 @@ DefinitionBody unpack_body(const Bytes& bytes) {
 Bytes pack_labels(const std::string& name, const Signature& signature,
                   const std::vector<std::string>& texts) {
   Buffer sink;
-  put_block(sink, bytes_of(name));
+  put_text(sink, name);
   put_texts(sink, labels_of(signature));
   put_texts(sink, texts);
   return Bytes(std::move(sink));

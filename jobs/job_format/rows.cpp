@@ -4,17 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "kernel_registry/blocks.hpp"
+
 namespace kernelcast::jobs {
 namespace {
 
-void put_text(ByteSink& sink, std::string_view text) {
-  sink.put(std::uint64_t{text.size()});
-  sink.append(bytes_of(text));
-}
-
-std::string get_text(ByteReader& reader) {
-  return std::string(text_of(reader.take(reader.get<std::uint64_t>())));
-}
+using blocks::put_text;
+using blocks::take_text;
 
 /// Of the columns that aren't whole, with the extents of rows that each have their own.
 std::size_t size_bytes_of(std::span<const Column> columns, std::int64_t first, std::int64_t count) {
@@ -154,7 +150,7 @@ std::string Assembly::add(const Part& part) {
   if (part.first < next_row_ || part.count < 1) throw FormatError("a job's results overlap");
   if (part.first > next_row_) gaps_.emplace_back(next_row_, part.first);
   ByteReader reader(part.data.span());
-  std::string printed = get_text(reader);
+  std::string printed = take_text(reader);
   std::vector<std::int64_t> stops;
   for (auto left = reader.get<std::int64_t>(); left > 0; --left) {
     const auto offset = reader.get<std::int64_t>();
@@ -163,7 +159,7 @@ std::string Assembly::add(const Part& part) {
     }
     stops.push_back(offset);
     const auto kind = reader.get<FailureKind>();
-    results_.failures.emplace(part.first + offset, Failure{kind, get_text(reader)});
+    results_.failures.emplace(part.first + offset, Failure{kind, take_text(reader)});
   }
   std::vector<Column> columns;
   for (const Column& column : results_.columns) {
