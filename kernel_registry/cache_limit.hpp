@@ -9,8 +9,6 @@
 
 namespace kernelcast {
 
-constexpr std::uint64_t default_cache_limit_bytes = std::uint64_t{1} << 30;
-
 /// From text such as "500M" or "1.5GiB"; the units are powers of 1024. Throws an ArgumentError that
 /// names `origin`, the flag or variable that gave it.
 std::uint64_t parse_size(std::string_view text, std::string_view origin);
@@ -26,9 +24,7 @@ struct SizeSetting {
   [[nodiscard]] std::uint64_t bytes() const;
 };
 
-constexpr SizeSetting cache_size{"KERNELCAST_CACHE_SIZE", default_cache_limit_bytes};
-
-inline std::uint64_t cache_limit_bytes() { return cache_size.bytes(); }
+constexpr SizeSetting cache_size{"KERNELCAST_CACHE_SIZE", std::uint64_t{1} << 30};
 
 /// What a file of this length counts as: whole blocks of 4 KiB.
 std::uint64_t size_on_disk(std::uint64_t length_bytes);

@@ -264,8 +264,6 @@ void ObservedFiles::watch(clang::CompilerInstance& compiler) {
   compiler.addDependencyCollector(std::make_shared<Attachment>(record_));
 }
 
-void ObservedFiles::note_volatile() { record_->repeatable = false; }
-
 Bytes ObservedFiles::pack() const {
   Observations observations{own_files,
                             record_->repeatable && (record_->watched || record_->seen.empty())};

@@ -36,9 +36,6 @@ class ObservedFiles {
   /// `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
   void watch(clang::CompilerInstance& compiler);
 
-  /// The result depends on something else that can't be checked, so it must not be remembered.
-  void note_volatile();
-
   /// Packed Observations, which also say which build of the compiler this is.
   [[nodiscard]] Bytes pack() const;
 
