@@ -14,7 +14,7 @@ Exit publish_command(const Request& request) {
   if (request.name) wire::check_published_name(*request.name);
   const auto session = connect(request);
   const NamedKernel kernel(request);
-  // A name vouches for its labels.
+  // Whoever uses the published name will rely on the parameters' names.
   kernel.require_names();
   const Definition& definition = kernel.definition();
   const std::string name = request.name.value_or(definition.name);

@@ -1,4 +1,4 @@
-// The -o of `run` and `map`.
+// The file that -o names, for the results of `run`, `map` and `jobs`.
 #pragma once
 
 #include <functional>

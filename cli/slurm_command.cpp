@@ -158,7 +158,8 @@ Exit start(const Request& request) {
   return keep_detached(keeper, lock, log, tell);
 }
 
-/// It outlasts the cluster file, but a mistyped name must not pass for a cluster without jobs.
+/// The folder outlasts the cluster file, but a mistyped name must not pass for a cluster without
+/// jobs.
 Folder existing_folder(const Request& request) {
   Folder folder(required_cluster_file(request));
   if (std::error_code error; !exists(folder.path(), error)) {

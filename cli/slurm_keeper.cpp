@@ -15,8 +15,9 @@ namespace {
 namespace activity = wire::activity;
 
 constexpr std::size_t most_failures_kept = 3;
-/// Before it looks again for a request to stop, and at the queue.
+/// After so many, the keeper looks again at the queue and for a request to stop.
 constexpr std::size_t most_submissions_at_once = 10;
+/// A look at the cluster takes two calls of `Lookout::look`, with this pause after each.
 constexpr std::chrono::milliseconds half_a_look{500};
 constexpr activity::Query overview_query{.most_kernels = 0};
 
@@ -81,7 +82,7 @@ std::vector<JobId> Keeper::begin() {
     test_submission(folder_.script(), options);
     return {};
   }
-  // Or a Ctrl-C would leave jobs that nobody keeps.
+  // Otherwise a Ctrl-C would leave jobs that nobody keeps.
   block_ending_signals();
   std::vector<JobId> ids{submit_one()};
   // The options are good, so what is refused from here on may pass, like a limit on queued jobs.

@@ -1,4 +1,4 @@
-// The ledger's changes.
+// The calls that change the ledger. Those that only read it are in ledger_reading.cpp.
 #include "jobs/ledger.hpp"
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// What the ledger tells.
+// The calls that only read the ledger.
 #include <fmt/core.h>
 
 #include "jobs/ledger.hpp"
@@ -7,7 +7,7 @@
 namespace kernelcast::jobs {
 namespace {
 
-/// `summary_from` reads its columns.
+/// `summary_from` reads these columns by their numbers, so the two change together.
 std::string select_summaries(std::string_view condition) {
   return fmt::format(
       "SELECT id, kernel_id, kernel_name, table_name, row_count, timeout_s, retries, priority, "

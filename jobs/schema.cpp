@@ -80,7 +80,7 @@ void create_tables(Database& database) {
   transaction.commit();
 }
 
-/// Zeros are no journal to SQLite. If there is no room for them, it does without.
+/// Fills the journal's file out with zeros, which SQLite ignores. Does nothing on a full disk.
 void reserve_journal(const std::filesystem::path& path) {
   const std::string name = path.string() + "-journal";
   const Descriptor journal(::open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));

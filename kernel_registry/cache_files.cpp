@@ -77,7 +77,7 @@ CacheFileKind kind_of_cache_file(std::string_view name) {
     name.remove_prefix(ending.size());
     if (name.empty()) return CacheFileKind::entry;
     if (name == cache_ending::damaged) return CacheFileKind::transient;
-    // A number comes between.
+    // A draft or a lock has a number before its ending.
     name.remove_prefix(std::min(name.size(), name.find('.', 1)));
     if (name == cache_ending::draft || name == cache_ending::lock) return CacheFileKind::transient;
     break;

@@ -27,8 +27,7 @@ std::filesystem::path anchored(const std::filesystem::path& path);
 /// that other users can write to is not used. Trouble with a folder gives one warning in the whole
 /// process. Safe to use from many threads, and from many processes on one folder.
 ///
-/// A name is 16 or more hex digits, maybe with dashes, then .native, .define, .bind or .history.
-/// That is how entries are told from files that aren't the cache's to prune.
+/// A name must be one that `kind_of_cache_file` takes for an entry's, or it is never pruned.
 class CacheFolder {
  public:
   /// The folder is made, with mode 0700, when the first entry is stored.

@@ -12,7 +12,7 @@ namespace kernelcast::store {
 /// The start of a file that never changes, in memory or on disk. Cheap to copy, and safe to use
 /// from many threads.
 ///
-/// Its descriptor is read-only and holds a shared `flock`. The kernel keeps that lock as long as
+/// Its descriptor is read-only and holds a shared `flock`. Linux keeps that lock as long as
 /// any copy of the descriptor or any mapping made from it lasts, in whichever process: a forked
 /// one, or one that has yet to receive it. So a segment's maker can tell, unasked, when nobody
 /// reads it.

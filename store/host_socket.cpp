@@ -39,7 +39,7 @@ bool is_same_user(int socket) {
 /// Has room for one descriptor only, so the system closes any others that arrive.
 struct Datagram {
   Datagram(const std::byte* data, std::size_t size)
-      : content{const_cast<std::byte*>(data), size},  // NOLINT(*-const-cast): iovec's fault.
+      : content{const_cast<std::byte*>(data), size},  // NOLINT(*-const-cast): for iovec.
         header{.msg_iov = &content,
                .msg_iovlen = 1,
                .msg_control = control.data(),

@@ -1,4 +1,4 @@
-// The helper's second job: from a definition's body to a shared object for one CPU.
+// Makes a shared object for one CPU from a definition's body.
 #pragma once
 
 #include "kernel_registry/compiler/runtime_libraries.hpp"

@@ -76,7 +76,7 @@ void own_library_code(llvm::Module& module) {
   }
 }
 
-/// Likewise for declarations: both get the attributes that they agree on.
+/// The linker also keeps the first of two declarations, so that gets only the attributes of both.
 void reconcile_declarations(llvm::Module& module, llvm::Module& incoming) {
   for (llvm::Function& theirs : incoming) {
     llvm::Function* ours = theirs.isDeclaration() ? module.getFunction(theirs.getName()) : nullptr;

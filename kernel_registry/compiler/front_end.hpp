@@ -1,4 +1,4 @@
-// The helper's first job: from source to a definition.
+// Makes a definition from sources, or from modules that have their row function already.
 #pragma once
 
 #include "kernel_registry/compiler/runtime_libraries.hpp"

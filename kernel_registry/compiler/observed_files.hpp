@@ -1,12 +1,8 @@
 // Records all that Clang and its driver learn from the file system during one define.
 //
-// Make one for each define, and use it for every run of Clang in that define:
-//
-//   auto files = overlay of observed.wrap(llvm::vfs::getRealFileSystem()) and the embedded headers;
-//   options.VFS = files;            // CreateInvocationOptions: the driver looks through it too
-//   compiler.setVirtualFileSystem(files);
-//   observed.watch(compiler);       // before ExecuteAction
-//   reply.observations = observed.pack();  // also if Clang never ran, as for LLVM IR
+// Make one for each define. For every run of Clang in it, give the driver and the compiler the file
+// system from `wrap`, and call `watch` before the source is parsed. `pack` also serves if Clang
+// never ran, as for LLVM IR.
 #pragma once
 
 #include <memory>
