@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/waiting.hpp"
+#include "support/signals.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::detail {
@@ -11,9 +11,8 @@ std::shared_ptr<store::Depot> DepotCarrier::depot() {
   const std::scoped_lock lock(mutex_);
   if (closed_) throw ClusterError("the client was closed");
   if (!depot_) {
-    without_signals([&] {
-      depot_ = std::make_shared<store::Depot>(store::Depot::Options{.cluster = cluster_});
-    });
+    const BlockedSignals blocked;
+    depot_ = std::make_shared<store::Depot>(store::Depot::Options{.cluster = cluster_});
   }
   return depot_;
 }

@@ -17,6 +17,7 @@
 #include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/programs.hpp"
+#include "support/signals.hpp"
 #include "wire/limits.hpp"
 
 namespace kernelcast::detail {

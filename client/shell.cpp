@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 
 #include "support/hash.hpp"
+#include "support/signals.hpp"
 
 namespace kernelcast::detail {
 

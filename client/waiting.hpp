@@ -1,10 +1,9 @@
-// How a caller's thread sleeps, and how the client's own threads keep out of the way of signals.
+// How a caller's thread sleeps.
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <thread>
 
 #include "support/time.hpp"
 
@@ -25,10 +24,5 @@ bool wait_within(Waiter waiter, std::optional<std::chrono::nanoseconds> limit,
 
 /// Nothing for a wait too long to count in nanoseconds. NaN and negative times give 0.
 std::optional<std::chrono::nanoseconds> limit_of(std::chrono::duration<double> time);
-
-/// Signals sent to the process never go to the threads that `start` starts.
-void without_signals(const std::function<void()>& start);
-/// Signals sent to the process never go to this thread.
-std::thread thread_without_signals(std::function<void()> work);
 
 }  // namespace kernelcast::detail

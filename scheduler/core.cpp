@@ -199,10 +199,8 @@ std::map<PeerId, wire::Outbox> Core::take_mail(Time now) {
 
 std::optional<Time> Core::wake_time() const {
   std::optional<Time> first;
-  const auto note = [&](Time due) { first = std::min(due, first.value_or(due)); };
-  for (const auto& due : {state_.wake_time, state_.delays_due, state_.flights_due}) {
-    if (due) note(*due);
-  }
+  const auto note = [&](std::optional<Time> due) { first = earlier(first, due); };
+  for (const auto& due : {state_.wake_time, state_.delays_due, state_.flights_due}) note(due);
   if (!state_.remnants_due.empty()) note(state_.remnants_due.front().first);
   if (!state_.early_pushes_due.empty()) note(state_.early_pushes_due.front().first);
   if (!state_.orphans.empty()) note(state_.orphans.front().due);

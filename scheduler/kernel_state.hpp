@@ -53,8 +53,9 @@ struct Kernel {
 
   MeanTime call_time;
   MeanTime row_time;
-  /// Of whole calls that broadcast, which may each be millions of plain ones.
-  MeanTime broadcast_time;
+  /// Of whole calls that broadcast, which may each be millions of plain ones. So a single long one
+  /// counts for much.
+  Estimate broadcast_time;
   std::uint64_t uploads = 0;
   std::uint64_t tasks_done = 0;
   KernelRecords::iterator record;  ///< Only if it is runnable.

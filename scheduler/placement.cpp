@@ -72,7 +72,7 @@ bool should_leave_home(State& state, const Lane& lane, const Worker& home, const
   const Time due = std::max(lane.waiting_since, worker.holding_of(*lane.kernel)->settled) +
                    std::chrono::nanoseconds(static_cast<std::int64_t>(extra_ns));
   if (state.now >= due) return true;
-  state.wake_time = std::min(due, state.wake_time.value_or(due));
+  state.wake_time = earlier(state.wake_time, due);
   return false;
 }
 

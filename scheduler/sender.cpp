@@ -15,11 +15,12 @@ constexpr std::uint64_t least_cost_ns = 1'000;
 }  // namespace
 
 std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows) {
-  const bool is_piece = rows != 0 && rows != wire::broadcast_rows;
-  const MeanTime& whole_time = rows == 0 ? kernel.call_time : kernel.broadcast_time;
-  const MeanTime& estimate = is_piece ? kernel.row_time : whole_time;
-  if (!estimate.known()) return std::nullopt;
-  return 1e9 * estimate.seconds() * (is_piece ? rows : 1);
+  const auto ns_of = [](const auto& time, double count) {
+    return time.known() ? std::optional(1e9 * time.seconds() * count) : std::nullopt;
+  };
+  if (rows == 0) return ns_of(kernel.call_time, 1);
+  return rows == wire::broadcast_rows ? ns_of(kernel.broadcast_time, 1)
+                                      : ns_of(kernel.row_time, rows);
 }
 
 std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth_ns) {
@@ -42,7 +43,9 @@ Sender::Sender(State& state, const Lane& lane, Worker& worker)
       head_{lane.client->id, lane.kernel->ref, lane.options} {}
 
 void Sender::send(Task& task, Task::Stage stage) {
-  head_.expected_ns = may_queue(head_.options) ? expected_ns(*task.lane->kernel, task.rows, state_.depth_ns) : head_.options.threads * state_.depth_ns;
+  head_.expected_ns = may_queue(head_.options)
+                          ? expected_ns(*task.lane->kernel, task.rows, state_.depth_ns)
+                          : head_.options.threads * state_.depth_ns;
   task.cost_ns = static_cast<std::uint32_t>(std::min<std::uint64_t>(
       wire::queue_cost_ns(head_.expected_ns, task.arguments.size()), UINT32_MAX));
   assign_task(state_, task, worker_, stage);

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "worker/batch_builder.hpp"
-#include "worker/excerpt.hpp"
 
 namespace kernelcast::worker {
 namespace {
@@ -16,21 +13,25 @@ constexpr std::uint64_t most_batch_ns = 1'000'000;
 /// From a deep queue, whose results gather anyway, it takes a share up to this.
 constexpr std::uint64_t most_deep_batch_ns = 4'000'000;
 constexpr std::uint64_t deep_batches_per_slot = 3;
-/// Less than a round trip, so that clients who overtake in turn can't keep the slots from a queue.
-constexpr std::uint64_t most_overtaking_ns = 100'000;
-constexpr int most_false_starts = 3;
 
 }  // namespace
 
 Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox,
-             SpanLog& spans, Pacer& pacer) : runners_(runners), values_(values), outbox_(outbox), spans_(spans), pacer_(pacer), slots_(count) {}
+             SpanLog& spans, Pacer& pacer)
+    : runners_(runners),
+      values_(values),
+      outbox_(outbox),
+      spans_(spans),
+      pacer_(pacer),
+      slots_(count),
+      queue_(count) {}
 
 void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
   if (head.options.threads == 0 || head.options.threads > slots_.size()) {
     throw FormatError("a task asks for slots that this worker doesn't have");
   }
   enqueue_released(now);
-  const std::size_t earlier = queue_.size();
+  const std::size_t before = queue_.size();
   for (ByteReader reader(records.span()); !reader.done();) {
     const wire::TaskRecord record = wire::read_task(reader);
     Task task{.client = head.client,
@@ -43,35 +44,18 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
               .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
               .timeout_s = head.options.timeout_s,
               .arrived = now,
-              
+
               .arguments = records.slice(record.arguments),
               .references = {reinterpret_cast<const wire::Reference*>(record.references.data()),
                              record.references.size() / sizeof(wire::Reference)}};
     if (!unclaimed_.empty() && take_for_remnant(task)) continue;
     if (values_.has_inputs_of(task)) {
-      enqueue(std::move(task), now);
+      queue_.push_back(std::move(task), now);
     } else {
       values_.hold(std::move(task));
     }
   }
-  let_overtake(head.client, earlier);
-}
-
-void Slots::let_overtake(wire::ClientId client, std::size_t earlier) {
-  if (earlier == 0 || earlier == queue_.size()) return;
-  const auto first_new = queue_.begin() + static_cast<std::ptrdiff_t>(earlier);
-  std::uint64_t cost_ns = 0;
-  for (const Task& task : std::ranges::subrange(first_new, queue_.end())) {
-    cost_ns += task.cost_ns;
-    if (cost_ns > most_overtaking_ns) return;
-  }
-  if (std::ranges::find(queue_.begin(), first_new, client, &Task::client) != first_new) return;
-  // The queue's patience runs from its first task, and must not start again.
-  const Time due = queue_.front().due;
-  for (std::size_t left = queue_.size() - earlier; left > 0; --left) {
-    queue_.emplace_front(std::move(queue_.back())).due = due;
-    queue_.pop_back();
-  }
+  queue_.let_overtake(head.client, before);
 }
 
 void Slots::on_cancel(const wire::Cancel& head, ByteSpan records) {
@@ -103,11 +87,7 @@ void Slots::cancel(wire::ClientId client, std::span<const wire::TaskId> ids) {
     seal(index);
     if (slot.reported < slot.batch.tasks.size() && slot.batch.tasks.back().cancelled) kill(index);
   }
-  std::erase_if(queue_, [&](const Task& task) {
-    if (!named(task)) return false;
-    queue_cost_ns_ -= task.cost_ns;
-    return true;
-  });
+  queue_.erase(client, ids);
 }
 
 void Slots::on_runner_idle(SlotIndex index) {
@@ -126,39 +106,6 @@ void Slots::on_runner_idle(SlotIndex index) {
           .false_starts = slot.reported > 0 ? 0 : slot.false_starts};
   slot.batch.clear();
   idle_.push_back(index);
-}
-
-void Slots::on_runner_died(SlotIndex index, const Failure& crash, Time now) {
-  Slot& slot = slots_[index];
-  std::erase(idle_, index);
-  report_finished(index);
-  if (find_fault(index)) {
-    const Failure late{FailureKind::timeout, fmt::format("was stopped at its timeout of {} s",
-                                                         slot.unreported().front().timeout_s)};
-    report_death(index, slot.phase == Phase::killed ? late : crash, now);
-  }
-  requeue_after(slot, slot.reported);
-  borrowed_ -= slot.borrowed;
-  slot = {.false_starts = slot.false_starts};
-}
-
-bool Slots::find_fault(SlotIndex index) {
-  Slot& slot = slots_[index];
-  const std::span<Task> left = slot.unreported();
-  const int earlier = std::exchange(slot.false_starts, 0);
-  if (left.empty()) return false;
-  if (slot.phase == Phase::killed && left.size() == 1) return true;
-  const std::size_t started = runners_.started(index);
-  if (started == 0) slot.false_starts = earlier + 1;
-  const bool damaged = slot.damaged || started > slot.reported + 1;
-  if (!damaged && started > slot.reported) return true;
-  if (left.front().suspect && (damaged || slot.false_starts >= most_false_starts)) return true;
-  // A runner that died between two tasks was not on either, unless that keeps happening. If its
-  // board can't be believed, its tasks run again one by one, which shows who did it.
-  if (damaged || slot.false_starts >= most_false_starts - 1) {
-    for (Task& task : left) task.suspect = true;
-  }
-  return false;
 }
 
 void Slots::advance(Time now) {
@@ -193,7 +140,7 @@ std::optional<Time> Slots::deadline() const {
   std::optional<Time> first;
   if (!queue_.empty()) first = queue_.front().due + queue_patience;
   for (const Slot& slot : slots_) {
-    if (const auto due = deadline_of(slot)) first = std::min(*due, first.value_or(*due));
+    first = earlier(first, deadline_of(slot));
   }
   return first;
 }
@@ -206,19 +153,13 @@ std::optional<Time> Slots::log_running(Time now) {
     const bool runs = slot.phase != Phase::open && !slot.unreported().empty();
     const auto due = spans_.on_running(index, runs ? &slot.unreported().front() : nullptr,
                                        slot.batch_began, slot.reported_run_s, now);
-    if (due) first = std::min(*due, first.value_or(*due));
+    first = earlier(first, due);
   }
   return first;
 }
 
-void Slots::enqueue(Task&& task, Time now) {
-  task.due = now + std::chrono::nanoseconds(queue_cost_ns_ / slots_.size());
-  queue_cost_ns_ += task.cost_ns;
-  queue_.push_back(std::move(task));
-}
-
 void Slots::enqueue_released(Time now) {
-  while (auto task = values_.held().take_released()) enqueue(std::move(*task), now);
+  while (auto task = values_.held().take_released()) queue_.push_back(std::move(*task), now);
 }
 
 void Slots::requeue(Task&& task) {
@@ -226,34 +167,32 @@ void Slots::requeue(Task&& task) {
   if (task.remnant) return give_up(task);
   task.feeds = task.follows = false;
   if (!values_.has_inputs_of(task)) return values_.hold(std::move(task));
-  queue_cost_ns_ += task.cost_ns;
   queue_.push_front(std::move(task));
 }
 
 bool Slots::can_start() {
-  for (; !queue_.empty() && !values_.has_inputs_of(queue_.front()); queue_.pop_front()) {
-    queue_cost_ns_ -= queue_.front().cost_ns;
-    values_.hold(std::move(queue_.front()));
-  }
+  while (!queue_.empty() && !values_.has_inputs_of(queue_.front()))
+    values_.hold(queue_.take_front());
   return !queue_.empty() && idle_.size() >= borrowed_ + queue_.front().threads &&
          !values_.crowded();
 }
 
 void Slots::start_batch(SlotIndex index, Time now) {
   Slot& slot = slots_[index];
-  const std::uint64_t most_ns = std::clamp(queue_cost_ns_ / (deep_batches_per_slot * slots_.size()), most_batch_ns, most_deep_batch_ns);
+  const std::uint64_t most_ns =
+      std::clamp(queue_.cost_ns() / (deep_batches_per_slot * slots_.size()), most_batch_ns,
+                 most_deep_batch_ns);
   const std::uint64_t share_ns =
-      std::clamp(queue_cost_ns_ / (idle_.size() - borrowed_), least_batch_ns, most_ns);
+      std::clamp(queue_.cost_ns() / (idle_.size() - borrowed_), least_batch_ns, most_ns);
   BatchBuilder builder(slot.batch, values_);
-  for (; !queue_.empty() && builder.fits(queue_.front(), share_ns); queue_.pop_front()) {
-    queue_cost_ns_ -= queue_.front().cost_ns;
-    builder.add(std::move(queue_.front()));
-  }
+  while (!queue_.empty() && builder.fits(queue_.front(), share_ns))
+    builder.add(queue_.take_front());
   builder.add_followers(most_batch_ns, now);
   slot.borrowed = slot.batch.tasks.front().threads - 1;
   slot.phase = slot.batch.tasks.size() == 1 ? Phase::sealed : Phase::open;
   slot.batch_began = slot.last_began = now;
-  slot.overdue = now + std::max<Clock::duration>(batch_patience, std::chrono::nanoseconds(2 * builder.cost_ns()));
+  slot.overdue = now + std::max<Clock::duration>(batch_patience,
+                                                 std::chrono::nanoseconds(2 * builder.cost_ns()));
   borrowed_ += slot.borrowed;
   runners_.start(index, slot.batch);
 }
@@ -273,63 +212,6 @@ void Slots::requeue_after(Slot& slot, std::size_t kept) {
   }
 }
 
-void Slots::report_finished(SlotIndex index) {
-  Slot& slot = slots_[index];
-  while (slot.reported < slot.batch.tasks.size()) {
-    const auto result = runners_.result(index, slot.reported);
-    if (!result) break;
-    report(index, *result);
-  }
-}
-
-void Slots::report(SlotIndex index, const Runners::Result& result) {
-  Slot& slot = slots_[index];
-  Task& task = slot.batch.tasks[slot.reported++];
-  const float queued_s = seconds_between(task.arrived, slot.batch_began) + slot.reported_run_s;
-  if (!result.skipped) {
-    spans_.on_ended(index, task, slot.batch_began, slot.reported_run_s, result.run_s,
-                    result.outcome == wire::Outcome::failure && !task.cancelled);
-  }
-  slot.reported_run_s += result.run_s;
-  if (task.cancelled) return;
-  if (task.remnant) return report_remnant(task, result, queued_s);
-  // The scheduler never hears of a result before those of its inputs, of which one may be dropped.
-  if (task.follows && (result.skipped || !values_.has_inputs_of(task))) {
-    return requeue(std::move(task));
-  }
-  pacer_.on_result(task.cost_ns, result.outcome == wire::Outcome::value && has_queued(task.client));
-  send_result(task.result(), task.attempt, result, queued_s, task.feeds);
-}
-
-void Slots::send_result(ValueId name, std::uint16_t attempt, const Runners::Result& result,
-                        float queued_s, bool feeds) {
-  const bool kept = values_.on_result(name, feeds, result);
-  outbox_.add(wire::Results{name.client}, wire::ResultRecord{.task = name.task,
-                                                             .attempt = attempt,
-                                                             .outcome = result.outcome,
-                                                             .queued_s = queued_s,
-                                                             .run_s = result.run_s,
-                                                             .payload = result.payload,
-                                                             .output = bytes_of(result.output),
-                                                             .kept = kept});
-}
-
-void Slots::send_back(ValueId name, std::uint16_t attempt) {
-  outbox_.add(wire::Returned{name.client}, wire::TaskRecord{.task = name.task, .attempt = attempt});
-}
-
-void Slots::report_death(SlotIndex index, Failure failure, Time now) {
-  Slot& slot = slots_[index];
-  std::string output = runners_.last_output(index);
-  if (const std::string lines = last_lines_of(output); !lines.empty()) {
-    failure.message += fmt::format("{}{}", wire::last_output_heading, lines);
-  }
-  Buffer payload;
-  wire::encode_failure(payload, failure);
-  const float run_s = std::max(0.0F, seconds_between(slot.batch_began, now) - slot.reported_run_s);
-  report(index, {wire::Outcome::failure, payload.span(), run_s, std::move(output)});
-}
-
 /// Only the runner knows when the task really began: after its arguments were copied, say.
 void Slots::enforce_timeout(SlotIndex index, Time now) {
   Slot& slot = slots_[index];
@@ -343,18 +225,12 @@ void Slots::kill(SlotIndex index) {
   runners_.kill(index);
 }
 
-bool Slots::has_queued(wire::ClientId client) const {
-  // Only the ends are looked at. A wrong no just sends a result sooner.
-  return !queue_.empty() && (queue_.front().client == client || queue_.back().client == client);
-}
-
 Pacer::Stock Slots::stock() const {
-  return {queue_cost_ns_, slots_.size(), !values_.held().empty() && busy()};
+  return {queue_.cost_ns(), slots_.size(), !values_.held().empty() && busy()};
 }
 
 void Slots::return_queue() {
-  for (const Task& task : std::exchange(queue_, {})) send_back(task.result(), task.attempt);
-  queue_cost_ns_ = 0;
+  for (const Task& task : queue_.take_all()) send_back(task.result(), task.attempt);
 }
 
 }  // namespace kernelcast::worker

@@ -1,7 +1,6 @@
 // The worker's decisions about tasks: batching them for runners, and whom to blame for a crash.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include "worker/host.hpp"
 #include "worker/pacer.hpp"
 #include "worker/span_log.hpp"
+#include "worker/task_queue.hpp"
 #include "worker/values.hpp"
 
 namespace kernelcast::worker {
@@ -25,7 +25,8 @@ class Slots {
   static constexpr std::chrono::milliseconds queue_patience{20};
 
   /// No slot takes a task before its first `on_runner_idle`.
-  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox, SpanLog& spans, Pacer& pacer);
+  Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox, SpanLog& spans,
+        Pacer& pacer);
 
   /// `head` names its kernel by the worker's own number.
   void on_tasks(const wire::Tasks& head, const Bytes& records, Time now);
@@ -73,7 +74,7 @@ class Slots {
     std::size_t reported = 0;    ///< Tasks of the batch whose results have been sent.
     float reported_run_s = 0;
     Time batch_began;
-    Time overdue;  ///< When an open batch is sealed.
+    Time overdue;     ///< When an open batch is sealed.
     Time last_began;  ///< Once sealed: when its last task began, at the earliest.
     /// Runners in a row that died with a batch before they started on it.
     int false_starts = 0;
@@ -101,9 +102,6 @@ class Slots {
   void send_back(ValueId name, std::uint16_t attempt);
   /// Whether the first unreported task of a dead runner is what ended it. Updates `false_starts`.
   bool find_fault(SlotIndex index);
-  void enqueue(Task&& task, Time now);
-  /// Puts the tasks after the `earlier` ones first, if they are brief and all that the client has.
-  void let_overtake(wire::ClientId client, std::size_t earlier);
   void enqueue_released(Time now);
   /// Ahead of the queue, unless it must be held again.
   void requeue(Task&& task);
@@ -118,7 +116,7 @@ class Slots {
   void enforce_timeout(SlotIndex index, Time now);
   void kill(SlotIndex index);
   void return_queue();
-  [[nodiscard]] bool has_queued(wire::ClientId client) const;
+
   [[nodiscard]] static std::optional<Time> deadline_of(const Slot& slot);
 
   Runners& runners_;
@@ -130,8 +128,7 @@ class Slots {
   std::vector<SlotIndex> idle_;  ///< The last to have worked, whose caches are warm, goes next.
   std::size_t borrowed_ = 0;     ///< So many of those must stay idle.
   bool retiring_ = false;
-  std::deque<Task> queue_;
-  std::uint64_t queue_cost_ns_ = 0;
+  TaskQueue queue_;
   std::map<ValueId, std::optional<Ending>> unclaimed_;  ///< Empty for one that still runs.
 };
 

@@ -6,8 +6,7 @@
 namespace kernelcast::worker {
 
 std::vector<wire::Remnant> Slots::start_over() {
-  queue_.clear();
-  queue_cost_ns_ = 0;
+  queue_.take_all();
   std::map<ValueId, std::uint32_t> threads;
   for (SlotIndex index = 0; index < slots_.size(); ++index) {
     for (Task& task : slots_[index].unreported()) {
@@ -96,8 +95,7 @@ void Slots::drop_tasks() {
     for (Task& task : slot.unreported()) task.cancelled = true;
     if (!slot.unreported().empty() && slot.phase != Phase::killed) kill(index);
   }
-  queue_.clear();
-  queue_cost_ns_ = 0;
+  queue_.take_all();
   unclaimed_.clear();
   values_.held() = {};
 }

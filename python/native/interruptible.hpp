@@ -2,12 +2,12 @@
 #pragma once
 
 #include <chrono>
-#include <csignal>
 #include <future>
 #include <thread>
 #include <utility>
 
 #include "bindings.hpp"
+#include "support/signals.hpp"
 
 namespace kernelcast::python {
 
@@ -18,12 +18,10 @@ auto run_interruptibly(Work work) {
   constexpr std::chrono::milliseconds glance(20);
   std::packaged_task<decltype(work())()> task(std::move(work));
   auto outcome = task.get_future();
-  std::thread([task = std::move(task)]() mutable {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    task();
-  }).detach();
+  {
+    const BlockedSignals blocked;
+    std::thread(std::move(task)).detach();
+  }
   for (;;) {
     PyThreadState* const thread = PyEval_SaveThread();
     const bool ready = outcome.wait_for(glance) == std::future_status::ready;

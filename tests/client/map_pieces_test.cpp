@@ -1,4 +1,4 @@
-// The pieces of a long map of quick rows, which on one host travel in shared memory.
+// The pieces of a long map: how they end, and which of them travel in shared memory.
 #include <catch2/catch.hpp>
 
 #include "rig.hpp"
@@ -70,4 +70,9 @@ TEST_CASE("a failing row runs no more often for being in a piece for shared memo
   REQUIRE(shared.front().rows >= shared_rows);
   echoes.one_host = false;
   CHECK(shared.size() <= bad_pieces().size());
+}
+
+TEST_CASE("the last pieces shrink to single rows, unless rows cost next to nothing") {
+  CHECK(Echoes{.row_s = 2e-5F}.pieces().back().rows == 1);
+  CHECK(Echoes{}.pieces().size() < 100);
 }

@@ -24,9 +24,37 @@ TEST_CASE("a worker's queue is sized by the measured length of tasks") {
   const auto [run_s, queued] =
       GENERATE(table<float, std::size_t>({{1.0F, 1}, {3e-3F, 2}, {101e-6F, 40}, {1e-8F, 3969}}));
   Ready rig;
+  rig.define(rig.add_client(), "k");
   rig.teach(rig.worker, rig.client, rig.kernel, run_s);
   rig.submit(rig.client, rig.kernel, 1, 10'000);
   CHECK(rig.sent().size() == queued);
+}
+
+TEST_CASE("queues are deeper while only one client holds kernels") {
+  Ready rig;
+  const auto other = rig.add_client();
+  const auto others_kernel = rig.define(other, "k");
+  rig.teach(rig.worker, rig.client, rig.kernel, 1e-3F);
+  rig.submit(rig.client, rig.kernel, 1, 100);
+  auto sent = rig.sent();
+  CHECK(sent.size() == 4);
+  rig.release(other, others_kernel);
+  CHECK(rig.sent().size() == 12);
+  rig.define(other, "k");
+  for (const auto& task : sent) rig.finish(rig.worker, rig.client, task, 1e-3F);
+  CHECK(rig.sent().empty());
+}
+
+TEST_CASE("one long call among many short ones hardly counts, but a few in a row do") {
+  scheduler::MeanTime time;
+  CHECK_FALSE(time.known());
+  time.add(0.02F, 2000);
+  time.add(0.1F);
+  CHECK(time.seconds() < 1e-4);
+  for (int call = 0; call < 4; ++call) time.add(0.1F);
+  CHECK(time.seconds() > 0.02);
+  for (int call = 0; call < 10'000; ++call) time.add(1e-5F);
+  CHECK(time.seconds() == Approx(1e-5).epsilon(0.05));
 }
 
 TEST_CASE("calls that broadcast are measured apart and one long one shortens their queue") {

@@ -29,11 +29,18 @@ TEST_CASE("a lone task starts at once and an idle worker has no deadline") {
 
 TEST_CASE("short tasks are shared out in batches and long ones go singly") {
   const auto [expected_ns, size] =
-      GENERATE(table<std::uint64_t, std::size_t>({{1'000, 50}, {100'000, 10}, {4'000'000, 1}}));
+      GENERATE(table<std::uint64_t, std::size_t>({{1'000, 50}, {40'000, 25}, {4'000'000, 1}}));
   Rig rig(2);
   rig.submit(1, 100, expected_ns);
   CHECK(rig.runners[0].batch.size() == size);
   CHECK(rig.runners[1].batch.size() == size);
+}
+
+TEST_CASE("a deep queue gives longer batches, which have longer to end") {
+  Rig rig(2);
+  rig.submit(1, 400, 100'000);
+  CHECK(rig.runners[0].batch.size() == 40);
+  CHECK(rig.slots.deadline() == rig.now + 8ms);
 }
 
 TEST_CASE("what a crashed task printed is its output and ends its message") {
@@ -108,7 +115,7 @@ TEST_CASE("a long task strands neither the results before it nor the tasks after
 TEST_CASE("a queue that stands still goes back to the scheduler") {
   Rig rig;
   rig.submit(1, 3, 1'000'000);
-  rig.pass(Slots::queue_patience - 1ms);
+  rig.pass(Slots::queue_patience);
   CHECK(rig.inbox.empty());
   rig.pass(1ms);
   CHECK(ids_of(rig.inbox.take_tasks<wire::Returned>()) == Ids{2, 3});

@@ -13,7 +13,7 @@ namespace {
 /// What it would send now.
 std::vector<wire::SpanRecord> told(Rig& rig) {
   rig.inbox.clear();
-  rig.core.report_spans(rig.now);
+  rig.core.conclude(rig.now);
   rig.inbox.deliver(rig.core.outbox());
   if (rig.inbox.empty()) return {};
   return wire::decode_spans(rig.inbox.take<wire::Spans>().body.span(), 1).records;
@@ -33,17 +33,17 @@ TEST_CASE("brief tasks of a batch share a span, and a longer one has its own") {
     spans.emplace_back(+span.first_task, +span.tasks, +span.failed, span.ago_ns / 1000);
   }
   CHECK(spans == decltype(spans){{1, 3, 1, 70'000}, {4, 1, 0, 70'000}, {5, 6, 0, 7500}});
-  CHECK_FALSE(rig.core.report_spans(rig.now));
+  CHECK_FALSE(rig.core.conclude(rig.now).due);
 }
 
 TEST_CASE("a task is told of once it has run for long, and again to the next scheduler") {
   Rig rig;
   rig.submit(1, 1);
-  CHECK(rig.core.report_spans(rig.now) == rig.now + worker::SpanLog::long_task);
+  CHECK(rig.core.conclude(rig.now).due == rig.now + worker::SpanLog::long_task);
   CHECK(told(rig).empty());
   rig.pass(worker::SpanLog::long_task);
   CHECK(told(rig).at(0).kind == Kind::running);
-  CHECK_FALSE(rig.core.report_spans(rig.now));
+  CHECK_FALSE(rig.core.conclude(rig.now).due);
   CHECK(told(rig).empty());
 
   rig.reach(0, 0);
