@@ -18,7 +18,8 @@ constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 constexpr std::size_t enlarged_piece_bytes = (2 * wire::mebibyte) + 4096;
 constexpr std::int64_t most_piece_rows = std::int64_t{1} << 20;
 constexpr std::size_t pieces_out_per_slot = 3;
-/// Enough for the deepest queue that a worker gets, whose results then share messages.
+/// Of pieces that take their time and carry little: enough for the deepest queue that a worker
+/// gets, whose results then share messages.
 constexpr std::size_t light_pieces_out_per_slot = 10;
 constexpr std::size_t light_piece_bytes = piece_bytes / 4;
 constexpr std::int64_t parts_per_failure = 8;
@@ -109,7 +110,8 @@ std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots, bool one_host) 
   const std::size_t calls_room =
       memoizes() ? piece_bytes / std::max<std::size_t>(packed_bytes({rows_cut_, 1}), 1024) : 0;
   const Piece piece = cut(static_cast<std::int64_t>(slots), one_host);
-  const bool is_light = row_time_.known() && whole_bytes_ + own_bytes(piece) <= light_piece_bytes;
+  const bool is_light = row_time_.seconds() * static_cast<double>(piece.rows) >= piece_s / 8 &&
+                        whole_bytes_ + own_bytes(piece) <= light_piece_bytes;
   const std::size_t light_room = is_light ? light_pieces_out_per_slot * slots : 0;
   if (pieces_out_ >= std::max({room, calls_room, light_room})) return std::nullopt;
   return piece;

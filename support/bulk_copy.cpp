@@ -1,17 +1,31 @@
 #include "support/bulk_copy.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
+#include "support/signals.hpp"
+
 namespace kernelcast {
 
 void copy_bulk(std::byte* to, ByteSpan from) {
-  // The C library does the same only beyond the size of a cache that the whole socket may share.
-  constexpr std::size_t least_bytes = 32 << 20;
-  from.size() >= least_bytes ? copy_past_caches(to, from) : void(std::ranges::copy(from, to));
+  from.size() >= bulk_bytes ? copy_past_caches(to, from) : void(std::ranges::copy(from, to));
+}
+
+void copy_on_two_cores(std::byte* to, ByteSpan from) {
+  if (from.size() < bulk_bytes) return copy_bulk(to, from);
+  const std::size_t half = from.size() / 2;
+  std::thread other;
+  try {
+    other = thread_without_signals([=] { copy_past_caches(to + half, from.subspan(half)); });
+  } catch (const std::system_error&) {
+    return copy_past_caches(to, from);
+  }
+  copy_past_caches(to, from.first(half));
+  other.join();
 }
 
 void copy_past_caches(std::byte* to, ByteSpan from) {

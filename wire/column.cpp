@@ -119,7 +119,9 @@ void Column::append(ColumnView rows, std::int64_t count) {
   }
   if (rows.data.size() < wire::mebibyte) return data_.append(rows.data);
   // These are a long map's rows, which are read again only after many others.
-  copy_past_caches(data_.extend(rows.data.size()), rows.data);
+  std::byte* const place = data_.extend(rows.data.size());
+  rows.data.size() < bulk_bytes ? copy_past_caches(place, rows.data)
+                                : copy_on_two_cores(place, rows.data);
 }
 
 void Column::append_blank(std::int64_t count, const std::int64_t* extents) {

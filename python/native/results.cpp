@@ -5,6 +5,7 @@
 
 #include "dtypes.hpp"
 #include "numpy.hpp"
+#include "support/bulk_copy.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast::python {
@@ -88,7 +89,7 @@ nb::object array_from(const Element& element, nb::handle dtype, std::uint32_t ra
   nb::object array =
       checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()), static_cast<int>(rank),
                                    value.extents, nullptr, nullptr, 0, nullptr));
-  if (size != 0) std::memcpy(PyArray_DATA(as_ndarray(array)), value.data, size);
+  copy_on_two_cores(static_cast<std::byte*>(PyArray_DATA(as_ndarray(array))), {value.data, size});
   return array;
 }
 

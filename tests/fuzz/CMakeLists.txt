@@ -23,7 +23,7 @@ endif()
 
 # The parsers and what they call, rather than whole folders, since every run of the tests builds
 # these. The linker drops the functions that need anything more.
-set(support bounded_read bulk_copy bytes escapes failure files hash host huge_pages)
+set(support bounded_read bulk_copy bytes escapes failure files hash host huge_pages signals)
 set(wire activity address cluster_file codec column envelope frames keys list messages spans type
   value)
 set(kernel_registry broadcasting cache_files cache_limit circumstances conversion definition

@@ -37,8 +37,8 @@ TEST_CASE("a task waits for a busy holder no longer than moving its input would 
   rig.run_s = 0;
   rig.submit(1);
   rig.store("a", 1);
-  // Teaches it that the kernel takes about 10 ms, a tenth of the transfer.
-  rig.run_s = 0.01F;
+  // Teaches it that the kernel takes about 20 ms, a fifth of the transfer.
+  rig.run_s = 0.02F;
   for (wire::TaskId task = 2; task < 40; ++task) {
     rig.submit(task);
     rig.finish("a", task);

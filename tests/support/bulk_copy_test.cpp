@@ -15,7 +15,8 @@ TEST_CASE("A bulk copy writes all of its bytes and no others") {
     from.append(bytes_of(std::string(250, '.') + std::to_string(from.size())));
   const ByteSpan part = from.span().subspan(1, size);
   std::string to(offset + size + 1, '-');
-  copy_bulk(reinterpret_cast<std::byte*>(to.data()) + offset, part);
+  const auto copy = GENERATE(&copy_bulk, &copy_on_two_cores);
+  copy(reinterpret_cast<std::byte*>(to.data()) + offset, part);
   CHECK((to == std::string(offset, '-').append(text_of(part)) + '-'));
 }
 

@@ -28,7 +28,7 @@ TEST_CASE("a released task joins the back of the queue and its patience starts t
   rig.complete(0);
   CHECK(rig.runners[0].batch == Ids{4});
   rig.inbox.clear();
-  rig.pass(Slots::queue_patience - 1ms);
+  rig.pass(std::chrono::nanoseconds(Rig::long_ns) + Slots::queue_patience - 1ms);
   CHECK(rig.inbox.empty());
   rig.pass(1ms);
   CHECK(ids_of(rig.inbox.take_tasks<wire::Returned>()) == Ids{2});
