@@ -76,8 +76,9 @@ MapPlan::Piece MapPlan::cut(std::int64_t slots, bool one_host) const {
   // What every piece carries is paid for again with each, so then pieces are worth more.
   const double target_s = std::max(piece_s, 1e-8 * static_cast<double>(whole_bytes_));
   const std::int64_t left = rows_ - rows_cut_;
-  const auto affordable = std::clamp<std::int64_t>(
-      static_cast<std::int64_t>(target_s / std::max(1e-12, double{row_time_.seconds()})), 1, left);
+  const auto rows_in_target =
+      static_cast<std::int64_t>(target_s / std::max(1e-12, row_time_.seconds()));
+  const auto affordable = std::clamp<std::int64_t>(rows_in_target, 1, left);
   const std::int64_t shares = 4 * slots;
 
   // Where one row has failed more may, and each is found sooner in a small piece.
@@ -91,7 +92,7 @@ MapPlan::Piece MapPlan::cut(std::int64_t slots, bool one_host) const {
   }
   // Later rows may cost far more than those seen, so no piece gets a large share of what is left,
   // unless it is next to nothing.
-  const std::int64_t trifle = std::min(rows_ / (64 * shares), affordable / 64);
+  const std::int64_t trifle = std::min(rows_ / (64 * shares), rows_in_target / 64);
   const std::int64_t share = std::max(divide_up(left, shares), trifle);
   const std::int64_t most = std::min({affordable, share, 2 * rows_done_, most_piece_rows});
   return {rows_cut_, rows_within(std::max(piece_bytes, whole_bytes_), most)};
@@ -110,7 +111,8 @@ std::optional<MapPlan::Piece> MapPlan::next(std::uint64_t slots, bool one_host) 
   const std::size_t calls_room =
       memoizes() ? piece_bytes / std::max<std::size_t>(packed_bytes({rows_cut_, 1}), 1024) : 0;
   const Piece piece = cut(static_cast<std::int64_t>(slots), one_host);
-  const bool is_light = row_time_.seconds() * static_cast<double>(piece.rows) >= piece_s / 8 &&
+  const bool is_light = row_time_.known() &&
+                        row_time_.seconds() * static_cast<double>(piece.rows) >= piece_s / 8 &&
                         whole_bytes_ + own_bytes(piece) <= light_piece_bytes;
   const std::size_t light_room = is_light ? light_pieces_out_per_slot * slots : 0;
   if (pieces_out_ >= std::max({room, calls_room, light_room})) return std::nullopt;
@@ -167,10 +169,7 @@ void MapPlan::on_sent(Piece piece) {
 
 void MapPlan::on_value(Piece piece, Bytes payload, float run_s) {
   --pieces_out_;
-  // Thousands of rows outweigh the first few, whose time was mostly that of a call.
-  for (auto samples = std::min<std::int64_t>(1 + (piece.rows / 1024), 8); samples > 0; --samples) {
-    row_time_.add(run_s / static_cast<float>(piece.rows));
-  }
+  row_time_.add(run_s, piece.rows);
   result_bytes_per_row_ = static_cast<double>(payload.size()) / static_cast<double>(piece.rows);
   settle(piece, {piece.rows, std::move(payload)});
 }

@@ -13,7 +13,7 @@
 
 #include "kernel_registry/linked_call.hpp"
 #include "support/failure.hpp"
-#include "support/time.hpp"
+#include "support/mean_time.hpp"
 #include "wire/column.hpp"
 
 namespace kernelcast::detail {
@@ -98,7 +98,7 @@ class MapPlan {
   std::deque<Piece> parts_;  ///< Of pieces that failed.
   std::size_t pieces_out_ = 0;
   std::int64_t rows_done_ = 0;
-  Estimate row_time_;
+  MeanTime row_time_;
   double result_bytes_per_row_ = 0;
   bool has_been_split_ = false;
 

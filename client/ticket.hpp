@@ -11,6 +11,7 @@
 #include "client/map_plan.hpp"
 #include "client/printed.hpp"
 #include "client/stacking.hpp"
+#include "support/time.hpp"
 #include "wire/messages.hpp"
 
 namespace kernelcast::detail {

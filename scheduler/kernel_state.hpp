@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "scheduler/history_state.hpp"
-#include "scheduler/mean_time.hpp"
 #include "scheduler/value_state.hpp"
+#include "support/mean_time.hpp"
 
 namespace kernelcast::scheduler {
 

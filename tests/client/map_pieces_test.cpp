@@ -13,6 +13,9 @@ namespace {
 constexpr std::int64_t rows = 3'000'000;
 constexpr std::int64_t shared_rows = wire::large_piece_bytes / sizeof(std::int64_t);
 
+/// What a piece takes beside its rows.
+constexpr float call_s = 2e-6F;
+
 struct Echoes {
   bool one_host = true;
   float row_s = 1e-9F;
@@ -43,7 +46,8 @@ struct Echoes {
     if (is_bad(piece)) return plan.on_failure(piece, {FailureKind::crashed, "bad"}, row_s);
     Buffer packed;
     plan.pack(piece, {}, packed);
-    plan.on_value(piece, Bytes(std::move(packed)), row_s * static_cast<float>(piece.rows));
+    plan.on_value(piece, Bytes(std::move(packed)),
+                  call_s + (row_s * static_cast<float>(piece.rows)));
   }
 };
 
@@ -74,5 +78,6 @@ TEST_CASE("a failing row runs no more often for being in a piece for shared memo
 
 TEST_CASE("the last pieces shrink to single rows, unless rows cost next to nothing") {
   CHECK(Echoes{.row_s = 2e-5F}.pieces().back().rows == 1);
-  CHECK(Echoes{}.pieces().size() < 100);
+  const auto quick = Echoes{}.pieces();
+  CHECK(quick[quick.size() - 2].rows > 1000);
 }

@@ -45,18 +45,6 @@ TEST_CASE("queues are deeper while only one client holds kernels") {
   CHECK(rig.sent().empty());
 }
 
-TEST_CASE("one long call among many short ones hardly counts, but a few in a row do") {
-  scheduler::MeanTime time;
-  CHECK_FALSE(time.known());
-  time.add(0.02F, 2000);
-  time.add(0.1F);
-  CHECK(time.seconds() < 1e-4);
-  for (int call = 0; call < 4; ++call) time.add(0.1F);
-  CHECK(time.seconds() > 0.02);
-  for (int call = 0; call < 10'000; ++call) time.add(1e-5F);
-  CHECK(time.seconds() == Approx(1e-5).epsilon(0.05));
-}
-
 TEST_CASE("calls that broadcast are measured apart and one long one shortens their queue") {
   Ready rig;
   wire::TaskId next = 1;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace kernelcast::scheduler {
+namespace kernelcast {
 
 /// It remembers a span of run time rather than a number of calls. So one long call among thousands
 /// of short ones hardly shortens the queues, while a few in a row soon outweigh all before them.
@@ -14,9 +14,9 @@ class MeanTime {
   [[nodiscard]] double seconds() const { return total_s_ / count_; }
 
   /// `count` calls or rows took so long in all.
-  void add(float time_s, std::uint32_t count = 1) {
+  void add(float time_s, std::int64_t count = 1) {
     total_s_ += time_s > 0 ? std::min(time_s, longest_s) : 0;
-    count_ += count;
+    count_ += static_cast<double>(count);
     if (total_s_ <= memory_s) return;
     count_ *= memory_s / total_s_;
     total_s_ = memory_s;
@@ -30,4 +30,4 @@ class MeanTime {
   double count_ = 0;
 };
 
-}  // namespace kernelcast::scheduler
+}  // namespace kernelcast
