@@ -124,7 +124,7 @@ void scheduler_limit() {
   Rig rig;
   const Take take = rig.define_take();
   rig.grow_to(2);
-  for (const long length_ns : {1'000, 10'000, 100'000}) {
+  for (const long length_ns : {1'000, 10'000, 100'000, 1'000'000}) {
     print_cost(fmt::format("tasks of {} us, in batches", length_ns / 1000), rig, take, length_ns,
                2 * round_ns / length_ns);
   }

@@ -218,7 +218,7 @@ class CommandLine {
     return {rest.rbegin(), rest.rend()};
   }
 
-  CLI::App app_{"Runs C and C++ functions on a cluster: defined once, compiled once, called by ID.",
+  CLI::App app_{"Runs C, C++ and LLVM IR functions on a cluster: compiled once, then called by ID.",
                 "kernelcast"};
   const CLI::App* current_ = &app_;
   std::map<const CLI::App*, Command> commands_;

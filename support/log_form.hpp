@@ -12,7 +12,7 @@ namespace kernelcast::log {
 bool choose_level(const std::string& name);
 bool choose_format(const std::string& name);
 
-constexpr const char* level_names = "debug, info, warning or error";
+constexpr const char* level_names = "debug, info, warning, error or off";
 constexpr const char* format_names = "text or json";
 
 bool is_json();

@@ -66,7 +66,7 @@ def test_flags_override_the_variables(desk):
         (["kernelcast-scheduler", "--state-dir", "s", "--memory", "x\ny"], 2, "--memory"),
         (["kernelcast-worker", "--slots", "many"], 2, "--slots"),
         (["kernelcast-worker", "--unknown"], 2, "--unknown"),
-        (["kernelcast-worker", "--log-level", "loud"], 2, "debug, info, warning or error"),
+        (["kernelcast-worker", "--log-level", "loud"], 2, "debug, info, warning, error or off"),
         (["kernelcast-worker", "--cluster", "absent.json"], 3, "absent.json"),
     ],
 )
