@@ -137,6 +137,9 @@ void Engine::release(wire::KernelRef ref) {
 
 wire::Message Engine::await(wire::RequestId request) {
   Shell::Lock lock(shell().mutex);
+  shell_->flood.end();
+  shell_->release(lock);
+  lock.lock();
   std::optional<wire::Message> reply;
   try {
     shell_->wait_until(lock,

@@ -38,13 +38,14 @@ bool may_go(const Task& task, const Worker& worker) {
                              [&](const Input& input) { return will_have(worker, *input.value); });
 }
 
-bool has_room(const Worker& worker) {
+bool has_room(const State& state, const Worker& worker) {
   return !worker.stalled && worker.reserved_for == nullptr && worker.trial == nullptr &&
-         worker.ahead.size() < most_ahead && worker.ahead_ns < worker.hello.slots * horizon_ns;
+         worker.ahead.size() < most_ahead &&
+         worker.ahead_ns * state.depth < worker.hello.slots * horizon_ns;
 }
 
 void send_candidates(State& state, Worker& worker) {
-  while (!worker.candidates.empty() && has_room(worker)) {
+  while (!worker.candidates.empty() && has_room(state, worker)) {
     const ValueId id = worker.candidates.front();
     worker.candidates.pop_front();
     Client* client = find_client(state, id.client);

@@ -16,6 +16,17 @@ namespace {
 /// Less work than this is not worth a message to one more worker.
 constexpr std::uint64_t grain_ns = 50'000;
 
+/// Deep queues take fewer messages, but suit only a client that nobody may want to pass.
+std::uint64_t depth_for(const State& state) {
+  constexpr std::uint64_t sole_depth = 4;
+  bool found = false;
+  for (const auto& [peer, client] : state.clients) {
+    if (client.kernels.empty() && client.lanes.empty()) continue;
+    if (client.gives_priorities || std::exchange(found, true)) return 1;
+  }
+  return sole_depth;
+}
+
 bool fits(const Worker& worker, const Lane& lane) {
   if (may_queue(lane.options)) return true;
   if (!is_suspect(lane.options)) return lane.options.threads <= worker.idle_slots();
@@ -82,9 +93,9 @@ void send_tasks(State& state, Lane& lane, Worker& worker, WantsMore wants_more) 
 /// Gives the worker `share` tasks, or a grain of work if that is more, as far as it has room.
 void serve(State& state, Worker& worker, std::size_t share) {
   const std::size_t enough_tasks = worker.tasks.size() + share;
-  const std::uint64_t enough_ns = worker.load_ns + grain_ns;
+  const std::uint64_t enough_ns = worker.load_ns + (grain_ns / state.depth);
   const auto wants_more = [&] {
-    return (worker.idle_slots() > 0 || room_ns(state, worker) > 0) &&
+    return (worker.idle_slots() > 0 || room_ns(worker) > 0) &&
            (worker.tasks.size() < enough_tasks || worker.load_ns < enough_ns);
   };
   while (wants_more()) {
@@ -117,13 +128,53 @@ void serve_all(State& state, List<Worker>& workers, Share share_of) {
   }
 }
 
+/// A worker with a queue of short tasks, so that a slot comes free soon. Null unless one of the
+/// next few in turn is such.
+Worker* next_brisk_worker(State& state) {
+  constexpr std::size_t most_looks = 4;
+  constexpr std::size_t least_tasks_per_slot = 4;
+  for (std::size_t left = std::min(most_looks, state.workers.size()); left > 0; --left) {
+    const auto next = state.workers.upper_bound(state.last_brisk);
+    Worker& worker = (next == state.workers.end() ? state.workers.begin() : next)->second;
+    state.last_brisk = worker.peer;
+    if (!worker.stalled && worker.trial == nullptr && worker.reserved_for == nullptr &&
+        worker.tasks.size() >= least_tasks_per_slot * worker.hello.slots) {
+      return &worker;
+    }
+  }
+  return nullptr;
+}
+
+/// A client with nothing under way needn't wait for room with one brief task, which the worker will
+/// put first.
+void admit_newcomers(State& state) {
+  if (state.depth > 1) return;
+  std::vector<Client*> newcomers;
+  for (Client& client : state.ready_clients) {
+    if (client.load_ns == 0 && client.debt_ns == 0 && !client.congested)
+      newcomers.push_back(&client);
+  }
+  for (const Client* client : newcomers) {
+    Worker* worker = next_brisk_worker(state);
+    if (worker == nullptr) return;
+    Lane* lane = best_lane_of(state, *client, *worker);
+    if (lane == nullptr || !may_queue(lane->options) || lane->home.kind != Home::Kind::anywhere)
+      continue;
+    const Task& task = lane->waiting.front();
+    const std::uint64_t time_ns = expected_ns(*lane->kernel, task.rows);
+    if (wire::queue_cost_ns(time_ns, task.arguments.size()) > wire::most_overtaking_ns) continue;
+    send_tasks(state, *lane, *worker, [] { return false; });
+    file_worker(state, *worker);
+  }
+}
+
 }  // namespace
 
 void dispatch(State& state) {
   const auto idle_slots = [](const Worker& worker, std::size_t /*left*/) {
     return worker.idle_slots();
   };
-  review_depth(state);
+  state.depth = depth_for(state);
   state.wake_time.reset();
   state.left_to_home = false;
   serve_all(state, state.idle, idle_slots);
@@ -131,6 +182,7 @@ void dispatch(State& state) {
   serve_all(state, state.roomy, [&](const Worker& /*worker*/, std::size_t left) {
     return (state.tasks_waiting + left - 1) / left;
   });
+  admit_newcomers(state);
   send_ahead(state);
   ++state.round;
 }

@@ -34,6 +34,7 @@ struct Client : Hook {
   /// How long others have waited behind a long task of it, less what they have run since.
   std::uint64_t debt_ns = 0;
   bool congested = false;
+  bool gives_priorities = false;
   bool moved = false;            ///< A task of it has ended since delays were last looked for.
   std::int64_t still_looks = 0;  ///< Such looks in a row at which none had.
   /// The delays that it has been told of since it last had no tasks: by kernel ID and cause.

@@ -65,21 +65,10 @@ void join_lane(State& state, Task& task, Lane& lane, bool first) {
 
 }  // namespace
 
-std::uint64_t room_ns(const State& state, const Worker& worker) {
+std::uint64_t room_ns(const Worker& worker) {
   if (worker.stalled || worker.trial != nullptr) return 0;
-  const std::uint64_t limit_ns = worker.hello.slots * state.depth_ns;
+  const std::uint64_t limit_ns = worker.hello.slots * horizon_ns;
   return limit_ns > worker.load_ns ? limit_ns - worker.load_ns : 0;
-}
-
-void review_depth(State& state) {
-  int users = 0;
-  for (auto next = state.clients.begin(); next != state.clients.end() && users < 2; ++next) {
-    if (!next->second.kernels.empty() || !next->second.lanes.empty()) ++users;
-  }
-  if (users == 0) return;
-  const std::uint64_t depth_ns = users == 1 ? state.limits.sole_horizon_ns : horizon_ns;
-  if (std::exchange(state.depth_ns, depth_ns) == depth_ns) return;
-  for (auto& [peer, worker] : state.workers) file_worker(state, worker);
 }
 
 void unfile_worker(Worker& worker) {
@@ -91,7 +80,7 @@ void file_worker(State& state, Worker& worker) {
   List<Worker>* list = nullptr;
   if (worker.idle_slots() > 0) {
     list = &state.idle;
-  } else if (room_ns(state, worker) > 0) {
+  } else if (room_ns(worker) > 0) {
     list = &state.roomy;
   }
   if (list == worker.filed_in) return;
@@ -117,6 +106,7 @@ Lane& lane_for(State& state, Client& client, Kernel& kernel, const wire::RunOpti
     ++kernel.lanes;
     hold(state, kernel);
     record_use(state, kernel);
+    client.gives_priorities = client.gives_priorities || options.priority != 0;
     kernel.ran_while_held = true;
     kernel.had_threads = kernel.had_threads || options.threads > 1;
   }

@@ -6,9 +6,7 @@
 namespace kernelcast::scheduler {
 
 /// The load that the worker's queue can still take.
-std::uint64_t room_ns(const State& state, const Worker& worker);
-/// Sets `State::depth_ns` to suit the clients that hold kernels now.
-void review_depth(State& state);
+std::uint64_t room_ns(const Worker& worker);
 
 /// Puts the worker in the list that suits its load, unless it is there.
 void file_worker(State& state, Worker& worker);

@@ -61,7 +61,7 @@ void claim(State& state, Task& task, Worker& worker) {
   pardon(state, task, worker);
   links_of(task).claimed = true;
   task.cost_ns = static_cast<std::uint32_t>(
-      std::min<std::uint64_t>(task.lane->options.threads * state.depth_ns, UINT32_MAX));
+      std::min<std::uint64_t>(task.lane->options.threads * horizon_ns, UINT32_MAX));
   assign_task(state, task, worker, Task::Stage::assigned);
   file_worker(state, worker);
   state.mail[worker.peer].add(wire::Claim{{task.lane->client->id, task.id}, task.attempt});

@@ -23,7 +23,8 @@ std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows) {
                                       : ns_of(kernel.row_time, rows);
 }
 
-std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth_ns) {
+std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth) {
+  const std::uint64_t depth_ns = depth * horizon_ns;
   const auto ns = measured_ns(kernel, rows);
   if (!ns || *ns > static_cast<double>(depth_ns)) return depth_ns;
   return std::clamp(static_cast<std::uint64_t>(*ns), least_cost_ns, depth_ns / 2);
@@ -44,10 +45,10 @@ Sender::Sender(State& state, const Lane& lane, Worker& worker)
 
 void Sender::send(Task& task, Task::Stage stage) {
   head_.expected_ns = may_queue(head_.options)
-                          ? expected_ns(*task.lane->kernel, task.rows, state_.depth_ns)
-                          : head_.options.threads * state_.depth_ns;
+                          ? expected_ns(*task.lane->kernel, task.rows, state_.depth)
+                          : head_.options.threads * state_.depth * horizon_ns;
   task.cost_ns = static_cast<std::uint32_t>(std::min<std::uint64_t>(
-      wire::queue_cost_ns(head_.expected_ns, task.arguments.size()), UINT32_MAX));
+      wire::queue_cost_ns(head_.expected_ns, task.arguments.size()) / state_.depth, UINT32_MAX));
   assign_task(state_, task, worker_, stage);
   task.compile_s =
       std::max(0.0F, seconds_between(std::max(task.arrived, holding_.sent), holding_.settled));

@@ -10,7 +10,7 @@ std::optional<double> measured_ns(const Kernel& kernel, std::uint32_t rows);
 
 /// What it counts as in a queue. A task of unknown length, or so long that a round trip is nothing
 /// beside it, fills its slot's queue by itself. Any other leaves room for one behind it.
-std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth_ns = horizon_ns);
+std::uint64_t expected_ns(const Kernel& kernel, std::uint32_t rows, std::uint64_t depth = 1);
 
 /// A task with several threads, or that a lost worker had, goes only to idle slots.
 inline bool may_queue(const wire::RunOptions& options) {

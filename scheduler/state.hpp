@@ -16,8 +16,8 @@
 
 namespace kernelcast::scheduler {
 
-/// How much work a worker holds for each slot while clients share the cluster: enough to hide a
-/// round trip, and little enough that another client's task doesn't wait long behind it.
+/// The load that a worker holds for each slot: enough to hide a round trip, and little enough that
+/// another client's task doesn't wait long behind it.
 constexpr std::uint64_t horizon_ns = 4'000'000;
 
 struct Limits {
@@ -29,9 +29,6 @@ struct Limits {
   std::size_t unheld_kernels = 128;
   std::size_t unheld_bytes = 256 * wire::mebibyte;
   std::chrono::minutes unheld_time{10};
-  /// In place of `horizon_ns`, while only one client holds kernels. Results and further tasks can
-  /// then travel in a quarter of the messages.
-  std::uint64_t sole_horizon_ns = 4 * horizon_ns;
   /// For the Welcome.
   std::chrono::duration<double> reconnect_timeout = wire::default_reconnect_timeout;
   bool temporary = false;
@@ -60,7 +57,10 @@ struct State {
   List<Client> ready_clients;  ///< Those with waiting tasks.
   List<Worker> idle;           ///< Workers with an idle slot.
   List<Worker> roomy;          ///< The others whose queues have room.
-  std::uint64_t depth_ns = horizon_ns;  ///< Of each slot's queue, as things stand.
+  /// A queue takes so many horizons of work for each slot, as a task that is sent now adds only
+  /// that fraction of its time to loads. So a task that fills a slot weighs the same at any depth.
+  std::uint64_t depth = 1;
+  PeerId last_brisk{};  ///< The worker that was last looked at for a task beyond its room.
   std::uint64_t slots = 0;
   std::uint64_t tasks_waiting = 0;  ///< In lanes.
   std::uint64_t tasks_done = 0;

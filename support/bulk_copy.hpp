@@ -11,7 +11,7 @@ constexpr std::size_t bulk_bytes = std::size_t{32} << 20;
 /// Like `memcpy`, and up to twice as fast for tens of megabytes, which it writes past the caches.
 void copy_bulk(std::byte* to, ByteSpan from);
 
-/// Likewise at any size, for a part of so much.
+/// Writes past the caches at any size, for one part of a long copy.
 void copy_past_caches(std::byte* to, ByteSpan from);
 
 /// Like `copy_bulk`, but a second thread takes half of tens of megabytes, since one core can't keep

@@ -24,6 +24,10 @@ constexpr std::size_t max_envelope_bytes = max_task_bytes + (2 * mebibyte);
 /// What one ZeroMQ frame carries of an envelope.
 constexpr std::size_t max_fragment_bytes = mebibyte;
 
+/// So much work from a client that has none in a worker's queue goes to its front. It is less than
+/// a round trip, so that clients who overtake in turn can't keep the slots from that queue.
+constexpr std::uint64_t most_overtaking_ns = 100'000;
+
 constexpr std::uint32_t max_worker_slots = 4096;
 /// A task fails once so many workers have been lost while they had it.
 constexpr std::uint8_t max_worker_losses = 3;

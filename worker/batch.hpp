@@ -31,6 +31,7 @@ struct Task {
   KernelRef kernel{};
   std::uint32_t rows = 0;
   std::uint32_t threads = 1;
+  std::int32_t priority = 0;
   std::uint16_t attempt = 0;
   bool cancelled = false;
   bool suspect = false;  ///< Of having ended a worker or a runner, so it is never batched.

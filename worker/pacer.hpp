@@ -22,7 +22,7 @@ class Pacer {
     bool runs_graph = false;  ///< It is busy, and holds tasks that wait for their inputs.
   };
 
-  /// `may_wait` if it is small, and its client has other tasks in the queue.
+  /// `may_wait` if it is small, and its client has other tasks as urgent in the queue.
   void on_result(std::uint64_t cost_ns, bool may_wait) {
     gathered_ns_ += cost_ns;
     awaited_ = awaited_ || !may_wait;

@@ -14,6 +14,17 @@ constexpr std::uint64_t most_batch_ns = 1'000'000;
 constexpr std::uint64_t most_deep_batch_ns = 4'000'000;
 constexpr std::uint64_t deep_batches_per_slot = 3;
 
+/// Timeouts are enforced only once a batch is sealed, so a short one isn't kept waiting for that.
+Clock::duration patience_with(const Batch& batch, std::uint64_t cost_ns) {
+  std::chrono::duration<double> patience = std::chrono::nanoseconds(2 * cost_ns);
+  if (patience <= Slots::batch_patience) return Slots::batch_patience;
+  for (const Task& task : batch.tasks) {
+    if (task.timeout_s > 0) patience = std::min(patience, decltype(patience)(task.timeout_s));
+  }
+  return std::max<Clock::duration>(Slots::batch_patience,
+                                   std::chrono::round<Clock::duration>(patience));
+}
+
 }  // namespace
 
 Slots::Slots(SlotIndex count, Runners& runners, Values& values, wire::Outbox& outbox,
@@ -39,6 +50,7 @@ void Slots::on_tasks(const wire::Tasks& head, const Bytes& records, Time now) {
               .kernel = head.kernel,
               .rows = record.rows,
               .threads = head.options.threads,
+              .priority = head.options.priority,
               .attempt = record.attempt,
               .suspect = head.options.losses > 0,
               .cost_ns = wire::queue_cost_ns(head.expected_ns, record.arguments.size()),
@@ -191,8 +203,7 @@ void Slots::start_batch(SlotIndex index, Time now) {
   slot.borrowed = slot.batch.tasks.front().threads - 1;
   slot.phase = slot.batch.tasks.size() == 1 ? Phase::sealed : Phase::open;
   slot.batch_began = slot.last_began = now;
-  slot.overdue = now + std::max<Clock::duration>(batch_patience,
-                                                 std::chrono::nanoseconds(2 * builder.cost_ns()));
+  slot.overdue = now + patience_with(slot.batch, builder.cost_ns());
   borrowed_ += slot.borrowed;
   runners_.start(index, slot.batch);
 }

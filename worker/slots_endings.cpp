@@ -38,7 +38,7 @@ void Slots::report(SlotIndex index, const Runners::Result& result) {
     return requeue(std::move(task));
   }
   pacer_.on_result(task.cost_ns,
-                   result.outcome == wire::Outcome::value && queue_.surely_has(task.client));
+                   result.outcome == wire::Outcome::value && queue_.surely_has_like(task));
   send_result(task.result(), task.attempt, result, queued_s, task.feeds);
 }
 

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "wire/limits.hpp"
+
 namespace kernelcast::worker {
-namespace {
-
-/// Less than a round trip, so that clients who overtake in turn can't keep the slots from a queue.
-constexpr std::uint64_t most_overtaking_ns = 100'000;
-
-}  // namespace
-
 void TaskQueue::erase(wire::ClientId client, std::span<const wire::TaskId> ids) {
   std::erase_if(tasks_, [&](const Task& task) {
     if (task.client != client || !std::ranges::binary_search(ids, task.id)) return false;
@@ -24,7 +19,7 @@ void TaskQueue::let_overtake(wire::ClientId client, std::size_t older) {
   std::uint64_t new_cost_ns = 0;
   for (const Task& task : std::ranges::subrange(first_new, tasks_.end())) {
     new_cost_ns += task.cost_ns;
-    if (new_cost_ns > most_overtaking_ns) return;
+    if (new_cost_ns > wire::most_overtaking_ns) return;
   }
   if (std::ranges::find(tasks_.begin(), first_new, client, &Task::client) != first_new) return;
   // The queue's patience runs from its first task, and must not start again.

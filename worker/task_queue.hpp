@@ -16,9 +16,13 @@ class TaskQueue {
   [[nodiscard]] std::size_t size() const { return tasks_.size(); }
   [[nodiscard]] std::uint64_t cost_ns() const { return cost_ns_; }
   [[nodiscard]] const Task& front() const { return tasks_.front(); }
-  /// Looks only at the ends, so it may say no wrongly.
-  [[nodiscard]] bool surely_has(wire::ClientId client) const {
-    return !empty() && (tasks_.front().client == client || tasks_.back().client == client);
+  /// A task of the same client that is no less urgent. It looks only at the ends, so it may say no
+  /// wrongly.
+  [[nodiscard]] bool surely_has_like(const Task& task) const {
+    const auto is_like = [&](const Task& other) {
+      return other.client == task.client && other.priority >= task.priority;
+    };
+    return !empty() && (is_like(tasks_.front()) || is_like(tasks_.back()));
   }
 
   /// Sets when it is due.

@@ -30,21 +30,6 @@ TEST_CASE("a worker's queue is sized by the measured length of tasks") {
   CHECK(rig.sent().size() == queued);
 }
 
-TEST_CASE("queues are deeper while only one client holds kernels") {
-  Ready rig;
-  const auto other = rig.add_client();
-  const auto others_kernel = rig.define(other, "k");
-  rig.teach(rig.worker, rig.client, rig.kernel, 1e-3F);
-  rig.submit(rig.client, rig.kernel, 1, 100);
-  auto sent = rig.sent();
-  CHECK(sent.size() == 4);
-  rig.release(other, others_kernel);
-  CHECK(rig.sent().size() == 12);
-  rig.define(other, "k");
-  for (const auto& task : sent) rig.finish(rig.worker, rig.client, task, 1e-3F);
-  CHECK(rig.sent().empty());
-}
-
 TEST_CASE("calls that broadcast are measured apart and one long one shortens their queue") {
   Ready rig;
   wire::TaskId next = 1;

@@ -78,6 +78,15 @@ TEST_CASE_METHOD(Paced, "a client's only result doesn't wait for another's queue
   CHECK(complete() == Ids{1, 99});
 }
 
+TEST_CASE_METHOD(Paced, "an urgent result doesn't wait for its own client's queue") {
+  Buffer record;
+  write_record(record, wire::TaskRecord{99});
+  rig.slots.on_tasks({.options = {.priority = 1}, .expected_ns = task_ns}, Bytes(std::move(record)),
+                     rig.now);
+  rig.submit(1, 20, task_ns);
+  CHECK(complete() == Ids{99});
+}
+
 TEST_CASE_METHOD(Paced, "a graph's results leave at its pace while more of it is held") {
   rig.submit_graph({{1, {}}, {2, {1}}, {3, {2}}, {4, {3}}}, task_ns);
   CHECK(complete().empty());

@@ -36,11 +36,13 @@ TEST_CASE("short tasks are shared out in batches and long ones go singly") {
   CHECK(rig.runners[1].batch.size() == size);
 }
 
-TEST_CASE("a deep queue gives longer batches, which have longer to end") {
+TEST_CASE("a deep queue gives longer batches, which have longer to end unless a timeout is short") {
+  const auto [timeout_s, patience_ms] =
+      GENERATE(table<double, int>({{0, 8}, {1, 8}, {0.003, 3}, {1e-4, 2}}));
   Rig rig(2);
-  rig.submit(1, 400, 100'000);
+  rig.submit(1, 400, 100'000, timeout_s);
   CHECK(rig.runners[0].batch.size() == 40);
-  CHECK(rig.slots.deadline() == rig.now + 8ms);
+  CHECK(rig.slots.deadline() == rig.now + (patience_ms * 1ms));
 }
 
 TEST_CASE("what a crashed task printed is its output and ends its message") {

@@ -90,7 +90,7 @@ def _behind_a_flood(
                 return samples
         raise SystemExit(f"the scheduler didn't keep {least:,} tasks waiting")
 
-    with Rig() as rig, kc.Client(rig.cluster(first.transport)) as observer:
+    with Rig(sharing=True) as rig, kc.Client(rig.cluster(first)) as observer:
         in_turns(sides, 1, lambda side: rig.ask(side, "round-trip", 100, 0, 0))
         flood, _ = rig.start(first)
         flood.send("flood", least + 100_000, steps)

@@ -144,17 +144,23 @@ class Rig(ExitStack):
     """Starts each side when it is first asked, and ends them all.
 
     Dask and Ray use the CPU while they are idle, so they are suspended until it is their turn.
+    Like theirs, each Kernelcast client has a cluster to itself, unless `sharing`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, sharing: bool = False) -> None:
         super().__init__()
-        self._clusters = {"embedded": "embedded"}
+        self._sharing = sharing
+        self._clusters: dict[tuple[str, str], str] = {}
         self._servers: dict[tuple[str, str], Server] = {}
         self._awake: Server | None = None
 
-    def cluster(self, transport: str) -> str:
+    def cluster(self, side: Side) -> str:
         """The file of a cluster that has one worker with two slots."""
-        if transport not in self._clusters:
+        transport = side.transport
+        if transport == "embedded":
+            return transport
+        key = transport, "" if self._sharing else side.system
+        if key not in self._clusters:
             folder = self.enter_context(tempfile.TemporaryDirectory())
             listen = ["--listen", "127.0.0.1:0"] if transport == "tcp" else []
             flags = ["--state-dir", folder, *listen]
@@ -166,13 +172,13 @@ class Rig(ExitStack):
                 time.sleep(0.01)
             flags = ["--cluster", file, "--slots", 2]
             self.enter_context(_running("kernelcast-worker", transport, *flags))
-            self._clusters[transport] = str(file)
-        return self._clusters[transport]
+            self._clusters[key] = str(file)
+        return self._clusters[key]
 
     def start(self, side: Side) -> tuple[Server, float]:
         """A new server, and the seconds from its system's start to the first result."""
         ours = side.system in ("cpp", "python")
-        server = Server(side, self.cluster(side.transport) if ours else "")
+        server = Server(side, self.cluster(side) if ours else "")
         self.callback(server.close)
         return server, server.receive()[0]
 
