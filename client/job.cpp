@@ -117,9 +117,4 @@ std::string Job::output() const {
   return ticket_.printed ? ticket_.printed->text() : "";
 }
 
-std::shared_ptr<void> Job::result_owner() const {
-  wait();
-  return ticket_.map;
-}
-
 }  // namespace kernelcast::detail

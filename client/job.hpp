@@ -70,8 +70,6 @@ class Job {
   [[nodiscard]] Timing timing() const;
   /// What it printed; for a map, in row order.
   [[nodiscard]] std::string output() const;
-  /// Keeps what `rows` gave beyond this job's life. Null for a task.
-  [[nodiscard]] std::shared_ptr<void> result_owner() const;
 
  private:
   friend class Links;

@@ -58,14 +58,14 @@ Column column_from(std::string_view kernel, const Port& input, Layout layout, nb
   return listed_column(kernel, input, content);
 }
 
-nb::object object_of(const Column& column, const std::shared_ptr<void>& owner) {
+nb::object object_of(const Column& column) {
   const Type& type = column.type();
-  if (column.layout() == Layout::list || type.is_opaque()) return list_object(column, owner);
+  if (column.layout() == Layout::list || type.is_opaque()) return list_object(column);
   const ColumnView rows = column.slice(0, column.rows());
   std::vector<std::int64_t> extents(type.rank + 1, 0);
   extents[0] = column.rows();
   if (column.rows() > 0) std::copy_n(rows.extents, type.rank, extents.begin() + 1);
-  return object_of(with_leading_axes(type, 1), {rows.data.data(), extents.data()}, owner);
+  return object_of(with_leading_axes(type, 1), {rows.data.data(), extents.data()}, nullptr);
 }
 
 }  // namespace kernelcast::python

@@ -1,7 +1,6 @@
 // A map's columns, from Python's objects and back.
 #pragma once
 
-#include <memory>
 #include <string_view>
 
 #include "bindings.hpp"
@@ -14,8 +13,8 @@ namespace kernelcast::python {
 /// and otherwise a list of values. Throws an ArgumentError.
 Column column_from(std::string_view kernel, const Port& input, Layout layout, nb::handle content);
 
-/// One array if the rows have one shape. Strings, bytes and rows of several shapes give a list.
-/// `owner` is as for `object_of`.
-nb::object object_of(const Column& column, const std::shared_ptr<void>& owner);
+/// A copy: one array if the rows have one shape. Strings, bytes and rows of several shapes give a
+/// list.
+nb::object object_of(const Column& column);
 
 }  // namespace kernelcast::python

@@ -186,7 +186,7 @@ nb::object Future::make_value() const {
   if (job().is_map()) {
     nb::list columns;
     // Copies, since a task that takes this future gets the job's own rows.
-    for (const Column& column : job().rows().columns) columns.append(object_of(column, nullptr));
+    for (const Column& column : job().rows().columns) columns.append(object_of(column));
     return specialization().stacked_result_from(nb::tuple(columns));
   }
   ByteSpan payload = job().payload();

@@ -121,10 +121,10 @@ nb::object list_of(const Type& item, nb::handle dtype, ByteSpan all, std::int64_
 
 }  // namespace
 
-nb::object list_object(const Column& rows, const std::shared_ptr<void>& owner) {
+nb::object list_object(const Column& rows) {
   return list_of(
       rows.type(), dtype_of(rows.type().element), rows.slice(0, rows.rows()).data, rows.rows(),
-      [&rows, row = std::int64_t{0}]() mutable { return rows.row(row++); }, owner);
+      [&rows, row = std::int64_t{0}]() mutable { return rows.row(row++); }, nullptr);
 }
 
 nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,

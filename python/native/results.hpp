@@ -21,8 +21,8 @@ nb::object object_of(const Type& type, ValueView value, const std::shared_ptr<vo
 nb::object object_of(const Element& element, nb::handle dtype, std::uint32_t rank, ValueView value,
                      const std::shared_ptr<void>& owner);
 
-/// A list with an object for each row, of rank 1 and up. Arrays are views of one buffer.
-nb::object list_object(const Column& rows, const std::shared_ptr<void>& owner);
+/// A list with a copy of each row, of rank 1 and up. Arrays are views of one buffer.
+nb::object list_object(const Column& rows);
 
 /// A writable array that frees the kernel's block when it and its views are gone.
 nb::object array_owning(const Type& type, nb::handle dtype, HandedArray array);
