@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include <sys/mman.h>
-
 #include "results.hpp"
+#include "support/huge_pages.hpp"
 
 namespace kernelcast::python {
 namespace {
@@ -28,14 +27,6 @@ std::unique_ptr<Buffer> take_spare(std::size_t size_bytes) {
   return fits ? std::move(block) : nullptr;
 }
 
-void ask_for_huge_pages(Buffer& block) {
-  const auto start = reinterpret_cast<std::uintptr_t>(block.data());
-  const std::size_t skipped = round_up(start, huge_page_bytes) - start;
-  if (block.size() < skipped + huge_page_bytes) return;
-  const std::size_t whole_pages = (block.size() - skipped) / huge_page_bytes;
-  ::madvise(block.data() + skipped, whole_pages * huge_page_bytes, MADV_HUGEPAGE);
-}
-
 }  // namespace
 
 std::shared_ptr<void> ResultBuffer::share() {
@@ -50,7 +41,8 @@ void ResultBuffer::grow(std::size_t capacity) {
   } else {
     block_.truncate(size_);
     block_.extend(capacity - size_);
-    ask_for_huge_pages(block_);
+    // A Buffer asks only from `large_block_bytes` on, but a smaller one may span a huge page too.
+    if (capacity >= huge_page_bytes) advise_huge_pages(block_.data(), block_.size());
   }
   data_ = block_.data();
   capacity_ = block_.size();
