@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "bindings.hpp"
+#include "gil.hpp"
 #include "support/signals.hpp"
 
 namespace kernelcast::python {
@@ -23,13 +23,13 @@ auto run_interruptibly(Work work) {
     std::thread(std::move(task)).detach();
   }
   for (;;) {
-    PyThreadState* const thread = PyEval_SaveThread();
-    const bool ready = outcome.wait_for(glance) == std::future_status::ready;
-    // Not in a destructor: this ends a daemon thread by unwinding, if the interpreter is ending.
-    PyEval_RestoreThread(thread);
-    if (ready) return outcome.get();
+    {
+      const WithoutGil released;
+      if (outcome.wait_for(glance) == std::future_status::ready) break;
+    }
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
+  return outcome.get();
 }
 
 }  // namespace kernelcast::python
