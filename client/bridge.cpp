@@ -6,7 +6,8 @@
 
 #include "client/completions.hpp"
 #include "client/declared_call.hpp"
-#include "client/map_builder.hpp"
+#include "client/session.hpp"
+#include "client/value_ref.hpp"
 #include "support/huge_pages.hpp"
 
 namespace kernelcast::detail {

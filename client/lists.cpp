@@ -1,10 +1,13 @@
+// The library's side of lists: packs a C++ caller's items, and reads them back.
 #include <kernelcast/detail/lists.hpp>
 
+#include "client/value_ref.hpp"
 #include "wire/list.hpp"
 
 namespace kernelcast::detail {
 namespace {
 
+/// A type that is laid out as the items are. Finding them takes no more of their own.
 Type stand_in_for(ItemLayout layout) {
   if (layout.is_text) return Type::string();
   const Element element{Kind::record,
@@ -12,10 +15,6 @@ Type stand_in_for(ItemLayout layout) {
                         static_cast<std::uint32_t>(layout.alignment),
                         {}};
   return {element, static_cast<std::uint32_t>(layout.rank)};
-}
-
-ValueView view_of(ValueRef value) {
-  return {static_cast<const std::byte*>(value.data), value.extents};
 }
 
 }  // namespace

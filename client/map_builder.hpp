@@ -4,12 +4,9 @@
 #include <kernelcast/detail/bridge.hpp>
 
 #include "client/session.hpp"
+#include "client/value_ref.hpp"
 
 namespace kernelcast::detail {
-
-inline ValueView view_of(ValueRef value) {
-  return {static_cast<const std::byte*>(value.data), value.extents};
-}
 
 inline ResultOf result_of(const LinkRef& link) {
   return {*link.job, link.member, link.same_element};
