@@ -13,8 +13,6 @@
 #include "harness/waiting.hpp"
 #include "kernel_registry/definer.hpp"
 #include "kernel_registry/native_cache.hpp"
-#include "native.hpp"
-#include "support/programs.hpp"
 
 namespace kernelcast::bench {
 namespace {

@@ -8,7 +8,8 @@
 
 #include "benchmarks.hpp"
 #include "growth.hpp"
-#include "kernel_registry/native_cache.hpp"
+#include "kernel_registry/host_cpu.hpp"
+#include "support/files.hpp"
 #include "support/host.hpp"
 #include "support/programs.hpp"
 

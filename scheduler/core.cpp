@@ -1,7 +1,5 @@
 #include "scheduler/core.hpp"
 
-#include <algorithm>
-
 #include "scheduler/broadcast.hpp"
 #include "scheduler/catalogue.hpp"
 #include "scheduler/delays.hpp"

@@ -1,6 +1,5 @@
 #include "support/files.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
