@@ -53,7 +53,7 @@ class Core {
   /// Whether it fits in the window now. Throws a LimitError if it never will.
   [[nodiscard]] bool has_room(const Call& call) const;
   [[nodiscard]] bool has_room(const Packed& put) const;
-  /// These two have room.
+  /// These two may be called only if `has_room`.
   void submit(Ticket& ticket, Call& call, Time now);
   void put(Ticket& ticket, Packed value);
   void start_map(Ticket& ticket, Time now);

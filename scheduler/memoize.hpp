@@ -18,7 +18,7 @@ void on_pull_failed(State& state, Task& task);
 void on_pull_interrupted(State& state, Task& task);
 void on_kept(State& state, const Digest& call);
 
-/// Does nothing if the task is in none.
+/// Does nothing if the task is in no flight.
 void leave_flight(State& state, Task& task);
 /// Now and then, lets another client's task run in place of one whose client is congested.
 void replace_stuck_runners(State& state);

@@ -1,5 +1,7 @@
-// Among thousands of workers, what one's message touches has long left the CPU's caches. Asking for
-// it all at once takes the time of one miss, in place of one after another.
+// Brings what a worker's message will touch into the CPU's caches.
+//
+// Among thousands of workers, that has long left them. Asking for it all at once takes the time of
+// one miss, in place of one after another.
 #pragma once
 
 #include "scheduler/state.hpp"

@@ -163,7 +163,7 @@ struct Flight {
   Digest key;
   Packed results;
   std::string worker;
-  wire::ResultRecord record;  ///< Without its spans.
+  wire::ResultRecord record;  ///< Without its payload and its output.
   Bytes output;
 };
 

@@ -27,7 +27,7 @@ void Buffer::grow(std::size_t capacity) {
   const std::ptrdiff_t old_offset = data_ - static_cast<std::byte*>(allocation_);
   void* const allocation = std::realloc(allocation_, capacity + alignment);
   if (allocation == nullptr) throw std::bad_alloc();
-  // For all of it, because a mapping that the advice split could no longer be moved by realloc.
+  // Advice for only a part would split the mapping, which realloc could then no longer move.
   if (capacity >= large_block_bytes)
     advise_huge_pages(allocation, ::malloc_usable_size(allocation));
 

@@ -65,7 +65,7 @@ class Kernels {
     bool ready = false;
     bool urgent = false;
     int interruptions = 0;
-    std::string how;  ///< It became ready.
+    std::string how;  ///< The `reason` in its report, once it is ready.
     Digest libraries;
   };
 

@@ -29,7 +29,8 @@ class SpanLog {
   std::optional<Time> on_running(SlotIndex slot, const Task* task, Time batch_began, float offset_s,
                                  Time now);
 
-  // These take the time of the next `take`, which follows every event.
+  // These take the time of the next `take`, which follows every event unless the Pacer holds the
+  // outbox back.
 
   void on_build_began(KernelRef number) { builds_[number].reset(); }
   /// `ref` is empty if the scheduler hasn't named the kernel.

@@ -12,8 +12,8 @@
 
 namespace kernelcast::python {
 
-/// One object in exactly this type, which outlasts it. Its ArgumentError goes on from "argument x
-/// ".
+/// One object in exactly this type, which outlasts it.
+/// Its ArgumentError goes on from "argument x ".
 class Argument {
  public:
   /// With `broadcasts`, it may have more axes than the type.

@@ -151,7 +151,7 @@ PyObject* result(PyObject* self, PyObject* const* arguments, Py_ssize_t position
   }
 }
 
-/// A call without arguments passes nanobind by, whose defaults cost as much as a small result.
+/// A call without arguments bypasses nanobind, whose defaults cost as much as a small result.
 void bind_result() {
   method(
       "result",
