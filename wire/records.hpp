@@ -29,8 +29,8 @@ constexpr std::uint32_t broadcast_rows = 0xFFFFFFFF;
 
 struct TaskRecord {
   TaskId task = 0;
-  /// Counts the times that the scheduler has handed the task out, so that it can tell a result of
-  /// an earlier attempt from the one that it waits for.
+  /// Differs each time that the scheduler hands the task to the same worker, so that it can tell a
+  /// result of an earlier attempt from the one that it waits for.
   std::uint16_t attempt = 0;
   /// 0 for one call, whose arguments are packed values; or `broadcast_rows`. Otherwise they are
   /// packed columns.
