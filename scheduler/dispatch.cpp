@@ -1,8 +1,10 @@
 #include "scheduler/dispatch.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "scheduler/ahead.hpp"
+#include "scheduler/depth.hpp"
 #include "scheduler/placement.hpp"
 #include "scheduler/probes.hpp"
 #include "scheduler/queues.hpp"
@@ -15,17 +17,6 @@ namespace {
 
 /// Less work than this is not worth a message to one more worker.
 constexpr std::uint64_t grain_ns = 50'000;
-
-/// Deep queues take fewer messages, but suit only a client that nobody may want to pass.
-std::uint64_t depth_for(const State& state) {
-  constexpr std::uint64_t sole_depth = 4;
-  bool found = false;
-  for (const auto& [peer, client] : state.clients) {
-    if (client.kernels.empty() && client.lanes.empty()) continue;
-    if (client.gives_priorities || std::exchange(found, true)) return 1;
-  }
-  return sole_depth;
-}
 
 bool fits(const Worker& worker, const Lane& lane) {
   if (may_queue(lane.options)) return true;

@@ -38,6 +38,12 @@ TEST_CASE_METHOD(Sole, "queues are deep only for a sole client that gives no pri
     submit(client, kernel, 1, 100);
     CHECK(sent() == 32);
   }
+  SECTION("with a second worker, unless little is left") {
+    answer(add_worker(2));
+    const auto [tasks, queued] = GENERATE(table<wire::TaskId, std::size_t>({{100, 8}, {200, 32}}));
+    submit(client, kernel, 1, tasks);
+    CHECK(sent() == queued);
+  }
   SECTION("with priorities") {
     submit(client, kernel, 1, 100, {.priority = 1});
     CHECK(sent() == 8);
