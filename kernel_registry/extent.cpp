@@ -28,7 +28,14 @@ Phrase combine(const Phrase& left, Term::Op op, const Phrase& right) {
       binding};
 }
 
-/// As it would be written, such as "(n+1)/2", or ":" for any length.
+}  // namespace
+
+const std::string& name_of_variable(const Signature& signature, std::size_t variable) {
+  const std::size_t count = signature.parameters.size();
+  return variable < count ? signature.parameters[variable].name
+                          : signature.free_variables[variable - count];
+}
+
 std::string describe_extent(const Signature& signature, const Extent& extent) {
   std::vector<Phrase> stack;
   for (const Term& term : extent) {
@@ -43,14 +50,6 @@ std::string describe_extent(const Signature& signature, const Extent& extent) {
     }
   }
   return stack.empty() ? ":" : stack.back().text;
-}
-
-}  // namespace
-
-const std::string& name_of_variable(const Signature& signature, std::size_t variable) {
-  const std::size_t count = signature.parameters.size();
-  return variable < count ? signature.parameters[variable].name
-                          : signature.free_variables[variable - count];
 }
 
 std::string describe_declared(const Signature& signature, const Parameter& parameter) {

@@ -37,6 +37,9 @@ inline std::optional<std::size_t> lone_variable(const Extent& extent) {
 
 const std::string& name_of_variable(const Signature& signature, std::size_t variable);
 
+/// As it would be written, such as "(n+1)/2", or ":" for any length.
+std::string describe_extent(const Signature& signature, const Extent& extent);
+
 /// The parameter's type with its extents, those of a string too: "float64[n,3]", "string[n]".
 std::string describe_declared(const Signature& signature, const Parameter& parameter);
 
