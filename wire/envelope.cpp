@@ -27,7 +27,7 @@ void Outbox::finish_message() {
 
   open_.put_at(last_offset_,
                MessageHead{static_cast<std::uint8_t>(last_->index()),
- static_cast<std::uint32_t>(open_.size() - records_offset_)});
+                           static_cast<std::uint32_t>(open_.size() - records_offset_)});
   last_.reset();
 }
 

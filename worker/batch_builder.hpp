@@ -22,7 +22,7 @@ class BatchBuilder {
   /// on other slots.
   void add_followers(std::uint64_t budget_ns, Time now);
 
- [[nodiscard]] std::uint64_t cost_ns() const { return cost_ns_; }
+  [[nodiscard]] std::uint64_t cost_ns() const { return cost_ns_; }
 
  private:
   [[nodiscard]] const Task* first_that_fits(const HeldTasks::Waiters& waiters,

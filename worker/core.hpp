@@ -39,7 +39,8 @@ class Core {
   /// Hands back its tasks, and is dismissed once the scheduler has the values that only it had. One
   /// that isn't connected leaves at once.
   void drain(Time now);
-  /// Comes last after each event: starts batches, acts on what is overdue, and completes the outbox.
+  /// Comes last after each event: starts batches, acts on what is overdue, and completes the
+  /// outbox.
   Turn conclude(Time now);
   /// At once. Tells the scheduler, which runs the unfinished tasks elsewhere.
   void leave();

@@ -160,7 +160,6 @@ void bind_class(nb::module_& module) {
       .def_prop_ro("signature", [](Self self) { return to_python(self.signature); })
       .def_prop_ro("inputs", [](Self self) { return to_python(inputs_of(self.signature)); })
       .def_prop_ro("results", [](Self self) { return to_python(results_of(self.signature)); })
-      
       .def("describe", [](Self self) { return describe(self.signature); })
       .def("to_bytes", to_bytes)
       .def_static("from_bytes", from_bytes)
