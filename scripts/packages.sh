@@ -1,6 +1,9 @@
 # What ./dev needs from Debian, and how it gets what is missing. Sourced by ./dev.
 # shellcheck shell=bash
 
+# shellcheck source=scripts/openmp.sh
+source scripts/openmp.sh
+
 # One line for each purpose: its group, its Debian packages, and what they are for.
 debian_packages() {
   cat <<'TABLE'
@@ -33,6 +36,7 @@ TABLE
 # provide_with_apt GROUP...: returns once the groups' packages are there, or ends the script.
 provide_with_apt() {
   local obstacle
+  if [[ " $* " == *" tests "* ]] && has_other_openmp; then unpack_openmp; fi
   find_missing_packages "$@"
   ((${#missing[@]} > 0)) || return 0
   if obstacle=$(apt_obstacle); then
@@ -52,10 +56,15 @@ other_ways() {
   echo "  apt-get update && $PWD/scripts/apt_install.sh ${missing[*]}"
 }
 
+installed_packages() {
+  dpkg-query --show --showformat '${Package}=${db:Status-Status} ' 2>/dev/null || true
+}
+
 # Fills `missing` with the groups' packages that aren't installed, and `purposes` with why.
 find_missing_packages() {
   local installed group packages purpose package absent
-  installed=$(dpkg-query --show --showformat '${Package}=${db:Status-Status} ' 2>/dev/null || true)
+  installed=$(installed_packages)
+  ! has_other_openmp || installed+="libomp-22-dev=installed "
   missing=()
   purposes=
   while IFS='|' read -r group packages purpose; do

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-TOOLS = "bash cat cmp cp dirname env grep mkdir readlink rm touch"
+TOOLS = "bash cat cmp cp dirname env grep mkdir mv readlink rm touch"
 
 # Makes an empty virtual environment, and has every package.
 PYTHON = """case $* in
@@ -53,9 +53,12 @@ class Machine:
         self.add("id", f"if [[ $1 == -u ]]; then echo 1000; else echo {groups}; fi")
 
     def build(self, status=0, **variables):
+        return self.dev("build", status, **variables)
+
+    def dev(self, command, status=0, **variables):
         (self.home / "calls").write_text("")
         done = subprocess.run(
-            [self.checkout / "dev", "build"],
+            [self.checkout / "dev", command],
             env={"HOME": str(self.home), "PATH": str(self.home / "bin")} | variables,
             capture_output=True,
             text=True,
@@ -105,6 +108,31 @@ def test_any_user_builds_with_debians_packages_if_they_are_there(machine):
     machine.build()
     assert machine.route == "debian"
     assert "apt-get" not in machine.calls
+
+
+@pytest.mark.parametrize(
+    ("installed", "unpacks"),
+    [
+        ("", False),
+        ("libomp5-19=installed", False),
+        ("libomp5-14=config-files", False),
+        ("libomp5-14=installed", True),
+        ("libomp-19-dev=installed libomp5-19=installed", True),
+    ],
+)
+def test_the_tests_get_their_openmp_and_another_version_stays(machine, installed, unpacks):
+    machine.add("dpkg-query", f"printf '%s ' {installed}")
+    machine.add("apt-get", "[[ $* != *download* ]] || touch omp.deb")
+    machine.add("dpkg-deb", "")
+    machine.add("ctest", 'echo "found in [$CPATH] [$LD_LIBRARY_PATH]" >&2; exit 8')
+    (machine.checkout / "scripts/apt_install.sh").write_text('apt-get install --yes "$@"\n')
+    said = machine.dev("test", status=8, CTEST_PARALLEL_LEVEL="1")
+    (asked,) = re.findall(r"install --yes .*", machine.calls)
+    assert ("libomp" in asked) != unpacks
+    own = machine.checkout / ".cache/openmp"
+    assert own.is_dir() == unpacks
+    (folders,) = re.findall(r"found in \[(.*)\] \[(.*)\]", said)
+    assert [Path(folder).is_relative_to(own) for folder in folders] == [unpacks, unpacks]
 
 
 def test_a_system_without_apt_gets_conda_forge(machine):
